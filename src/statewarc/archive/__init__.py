@@ -1,0 +1,1 @@
+"""Work on what a collection has stored."""

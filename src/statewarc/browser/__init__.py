@@ -1,0 +1,1 @@
+"""Chromium over CDP: the launcher, the tab and the script injected into each page."""

@@ -1,0 +1,1 @@
+"""The database beside the WARCs: schema, migrations, frontier, captures, graphs and queries."""

@@ -1,0 +1,163 @@
+"""The catalog's tables, for SQLite and PostgreSQL alike. A change here needs a migration.
+
+    crawls ─┬─ frontier    URLs to visit, and those visited
+            ├─ requests    the request repository; sent ones point into the WARCs
+            └─ pages ─┬─ states
+                      └─ edges
+
+Times are UTC. JSON columns hold values that are read whole and never searched.
+"""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+# SQLite numbers rows by itself only for a key of the exact type INTEGER.
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _crawl(*, primary_key: bool = False) -> Column[int]:
+    return Column("crawl", ForeignKey("crawls.id"), nullable=False, primary_key=primary_key)
+
+
+crawls = Table(
+    "crawls",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("started", DateTime, nullable=False),
+    Column("finished", DateTime),  # null while it runs or can be resumed
+    Column("ending", Text),  # "complete", or the limit that ended it, such as "max-pages"
+    Column("seeds", JSON, nullable=False),
+    Column("settings", JSON, nullable=False),  # only those that the user gave, and no secret
+)
+
+frontier = Table(
+    "frontier",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    _crawl(),
+    Column("url", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("host", Text, nullable=False),  # with its port, where that is not the default
+    Column("depth", Integer, nullable=False),
+    Column("hops", Integer, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("seed", Boolean, nullable=False),
+    Column("priority", Integer, nullable=False),  # lowest first
+    Column("done", Boolean, nullable=False),
+    Index("frontier_once", "crawl", "url", "role", unique=True),
+    Index("frontier_queue", "crawl", "done", "host", "priority", "id"),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    _crawl(),
+    Column("key", Text, nullable=False),
+    Column("time", DateTime, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("request_headers", JSON, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("actions", JSON, nullable=False),
+    Column("fate", Text, nullable=False),  # "sent", or the Fate of a miss
+    # Misses only.
+    Column("reason", Text),
+    Column("detail", Text),
+    # Captures only.
+    Column("variant", JSON),
+    Column("status", Integer),
+    Column("headers", JSON),
+    Column("media_type", Text),
+    Column("digest", Text),
+    Column("size", BigInteger),
+    Column("downloaded", BigInteger),
+    Column("stored", BigInteger),
+    Column("truncated", Text),
+    Column("record_id", Text),
+    Column("file", Text),
+    Column("offset", BigInteger),
+    Column("length", BigInteger),
+    # Revisits only.
+    Column("revisit", Text),
+    Column("original", JSON),  # the full response's Record
+    Index("requests_by_key", "key", "crawl"),
+    Index("requests_by_digest", "digest"),
+    Index("requests_by_crawl", "crawl"),
+)
+
+pages = Table(
+    "pages",
+    metadata,
+    _crawl(primary_key=True),
+    Column("url", Text, primary_key=True),
+    Column("root", Text, nullable=False),
+    Column("omissions", JSON, nullable=False),
+    Column("captures", JSON, nullable=False),
+    Column("luck", JSON),  # null when no browser opened the page
+    Column("masks", JSON, nullable=False),
+    Column("loads", Integer, nullable=False),
+    Column("events", Integer, nullable=False),
+)
+
+states = Table(
+    "states",
+    metadata,
+    _crawl(primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("page", Text, nullable=False),
+    Column("position", Integer, nullable=False),  # among the page's states
+    Column("actions", JSON, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("explored", Boolean, nullable=False),
+    Column("links", JSON, nullable=False),  # those to pages in scope; they become the graph's `link` edges
+    # The record that holds the DOM: the state's own, or the response of a page that no browser opened.
+    Column("file", Text, nullable=False),
+    Column("offset", BigInteger, nullable=False),
+    Column("length", BigInteger, nullable=False),
+    Index("states_by_page", "crawl", "page", "position"),
+    Index("states_by_digest", "crawl", "digest"),
+)
+
+edges = Table(
+    "edges",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    _crawl(),
+    Column("page", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("action", JSON, nullable=False),
+    Column("action_class", Text, nullable=False),
+    Column("captures", JSON, nullable=False),
+    Index("edges_by_page", "crawl", "page"),
+)
+
+distrusted_hosts = Table(
+    "distrusted_hosts",
+    metadata,
+    Column("host", Text, primary_key=True),
+    _crawl(),
+    Column("evidence", Text, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""Frozen values, settings and the protocols that the other packages meet at."""

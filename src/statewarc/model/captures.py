@@ -1,0 +1,138 @@
+"""The entries of the request repository: what was asked for, why, and what became of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from statewarc.model.actions import Action
+from statewarc.model.http import Body, Headers, Request
+
+
+class Purpose(StrEnum):
+    PAGE = "page"
+    """A document that a reader goes to, by link or by form."""
+    RESOURCE = "resource"
+    AJAX = "ajax"
+    """Made by a script: fetch, XMLHttpRequest, EventSource, beacon."""
+    INDEX = "index"
+    """robots.txt, a sitemap or a feed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Why a request is made."""
+
+    purpose: Purpose
+    via: str = ""
+    """The URL of the page, style sheet or redirect that led here."""
+    label: str = ""
+    """The words of the link followed."""
+    actions: tuple[Action, ...] = ()
+    """The action behind the request, last, after the one before it: "OK" means what "Delete" began."""
+    in_browser: bool = False
+    """The request carries a tab's own cookies, and its answer leaves the crawl's cookie jar alone."""
+    repeat: int = 0
+    """How often the page has made this request since it loaded."""
+    cookies: tuple[tuple[str, str], ...] = ()
+    """The cookies that actions have changed since the page loaded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """One gzip member of a file in the collection's `warcs/`."""
+
+    file: str
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A response or revisit record, with what a later revisit needs to refer to it."""
+
+    id: str
+    url: str
+    time: datetime
+    location: Location
+
+
+class Revisit(StrEnum):
+    """The WARC profile of a capture whose payload is stored elsewhere."""
+
+    NOT_MODIFIED = "server-not-modified"
+    IDENTICAL = "identical-payload-digest"
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """One request with its response or revisit."""
+
+    key: str
+    """A digest of method, URL and body, less cache-busters. Equal keys mean the same request, in any crawl."""
+    variant: tuple[tuple[str, str], ...]
+    """What else might decide the answer: repeats, cookies, headers."""
+    request: Request
+    """As recorded, so without secrets."""
+    cause: Cause
+    status: int
+    headers: Headers
+    """The response's; after a 304, those of the capture that it confirmed."""
+    digest: str
+    """Of the payload, as WARC-Payload-Digest has it."""
+    size: int
+    """Of the payload, still content-encoded."""
+    downloaded: int
+    """Body bytes that crossed the network."""
+    stored: int
+    """Bytes added to the WARCs."""
+    record: Record
+    original: Record
+    """The full response that holds the payload: `record` itself unless this is a revisit."""
+    revisit: Revisit | None = None
+    truncated: str = ""
+    """The WARC-Truncated reason, if the payload was cut."""
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("Content-Type").partition(";")[0].strip().lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A capture, ready to read."""
+
+    capture: Capture
+    body: Body
+
+
+class Fate(StrEnum):
+    """What became of a request that has no capture."""
+
+    WITHHELD = "withheld"
+    """Manners or a guard kept it from being sent."""
+    FAILED = "failed"
+    """It was tried, and no response came."""
+    FOUND = "found"
+    """It was seen and not tried: out of scope, beyond a limit, or only mentioned."""
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    request: Request
+    cause: Cause
+    time: datetime
+    fate: Fate
+    reason: str
+    """A short fixed phrase that reports group by, such as "robots.txt" or "no such host"."""
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Cookie:
+    name: str
+    value: str
+    domain: str
+    """With a leading dot when subdomains share the cookie."""
+    path: str = "/"
+    secure: bool = False
+    http_only: bool = False

@@ -1,0 +1,103 @@
+"""What a visit learned about one page: its states, the edges between them, and what was left out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import blake2b
+
+from statewarc.model.actions import Action, Path
+from statewarc.model.links import Link
+
+
+def state_id(path: Path) -> str:
+    return blake2b(str(path).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """The DOM of the page or of one frame, as HTML with form values and declarative shadow roots."""
+
+    frame: str
+    """The XPath of the frame element; empty for the page itself."""
+    url: str
+    html: str
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    id: str
+    path: Path
+    url: str
+    """What the address bar shows, route included."""
+    title: str
+    text: str
+    digest: str
+    explored: bool = True
+    """False when a limit or a stop rule left some of its actions untried."""
+    dom: tuple[Document, ...] = ()
+    """Empty for a page that no browser opened: its response is its DOM."""
+    links: tuple[Link, ...] = ()
+
+
+class ActionClass(StrEnum):
+    RESETTING = "resetting"
+    """Leads back to the page's first view."""
+    FORBIDDEN = "forbidden"
+    """Made a request that was withheld."""
+    INDEPENDENT = "state-independent"
+    """Does the same wherever it was fired."""
+    DEPENDENT = "state-dependent"
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    source: str
+    target: str
+    action: Action
+    action_class: ActionClass
+    captures: tuple[str, ...] = ()
+    """The keys of the captures that the action asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Omission:
+    """Something on a page that was not tried or not kept."""
+
+    kind: "OmissionKind"
+    reason: str
+    """A short fixed phrase that reports group by."""
+    count: int = 1
+    examples: tuple[str, ...] = ()
+
+
+class OmissionKind(StrEnum):
+    LIMIT = "limit"
+    TRAP = "trap"
+    FAILURE = "failure"
+    SKIPPED = "skipped"
+    """Judged to bring nothing new, or ruled out by the user."""
+
+
+@dataclass(frozen=True, slots=True)
+class Luck:
+    """The clock and the random numbers that a page is given, so that each load runs alike."""
+
+    epoch_ms: int
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class PageGraph:
+    url: str
+    root: str
+    """The id of the first view. It, like an edge's target, may be a state that another page found first."""
+    states: tuple[State, ...]
+    edges: tuple[Edge, ...] = ()
+    omissions: tuple[Omission, ...] = ()
+    captures: tuple[str, ...] = ()
+    """The keys of the captures that the first view asked for."""
+    luck: Luck | None = None
+    """None when no browser opened the page."""
+    masks: tuple[str, ...] = ()
+    """The XPaths of the regions left out of each state's digest."""
+    loads: int = 0
+    events: int = 0

@@ -1,0 +1,54 @@
+"""The seams between packages."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Protocol
+
+from statewarc.model.captures import Capture, Cause, Miss, Reply
+from statewarc.model.http import Request
+from statewarc.model.views import Outcome, Step, View
+
+
+class Fetcher(Protocol):
+    """Answers requests: from the web during a crawl, from the archive during replay."""
+
+    def key(self, request: Request) -> str:
+        """The key that a capture of this request would have."""
+
+    async def fetch(self, request: Request, cause: Cause) -> Reply | Miss:
+        """One exchange. A redirect is returned, not followed; a failure is returned, not raised."""
+
+
+class History(Protocol):
+    """What a collection has captured, as the gateway sees it. An entry counts from the moment it is noted."""
+
+    def held(self, key: str) -> Sequence[Capture]:
+        """This crawl's captures of that request, oldest first."""
+
+    def earlier(self, key: str) -> Sequence[Capture]:
+        """Its captures in the latest earlier crawl that has any, oldest first."""
+
+    def originals(self, digest: str) -> Sequence[Capture]:
+        """Whole responses with that payload from any crawl, newest first; a few are enough."""
+
+    def note(self, entry: Capture | Miss) -> None:
+        """Add to the request repository. A miss is listed once for each request and reason."""
+
+    def distrusts(self, host: str) -> bool:
+        """Whether any crawl has caught that host's validators lying."""
+
+    def distrust(self, host: str, evidence: str) -> None: ...
+
+
+class Tab(Protocol):
+    """A browser tab that is showing one page."""
+
+    async def perform(self, step: Step) -> Outcome: ...
+
+
+class Equivalence(Protocol):
+    """Decides which views of one page are the same state. Views come with their masked regions left out."""
+
+    def keys(self, view: View) -> Iterable[Hashable]:
+        """The view's buckets. Only views that share a bucket are compared."""
+
+    def same(self, one: View, other: View) -> bool: ...

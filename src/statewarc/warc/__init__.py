@@ -1,0 +1,1 @@
+"""WARC records, in and out."""
