@@ -3,10 +3,22 @@
 A setting has one name as a flag (`--max-pages`), a config key and an argument (`max_pages`).
 """
 
+from pathlib import Path
 from re import Pattern
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
+
+from statewarc.model.actions import Event
 
 
 class Group(BaseModel):
@@ -25,6 +37,8 @@ class Reach(Group):
     max_pages: PositiveInt | None = None
     max_depth: NonNegativeInt | None = None
     max_time: PositiveFloat | None = None
+    no_media: bool = False
+    """Leave images, fonts, audio and video out of the crawl."""
 
 
 class Manners(Group):
@@ -35,6 +49,10 @@ class Manners(Group):
     retries: NonNegativeInt = 2
     timeout: PositiveFloat = 30
     """Seconds that a server may stay silent."""
+    max_size: PositiveInt = 16 * 2**30
+    """Bytes after which a body is cut."""
+    max_fetch_time: PositiveFloat = 3600
+    """Seconds after which a body is cut."""
     user_agent: str | None = None
     ignore_robots: bool = False
     allow_writes: tuple[Pattern[str], ...] = ()
@@ -43,6 +61,21 @@ class Manners(Group):
     """Hosts that may have a private address, beside those of the seeds."""
     insecure: bool = False
     proxy: str | None = None
+
+
+class Credentials(Group):
+    """Who the crawl is to the seeds' hosts. No other host is told."""
+
+    headers: tuple[SecretStr, ...] = ()
+    """Each as "Name: value"."""
+    auth: SecretStr | None = None
+    """For basic authentication, as "user:password"."""
+    cookies: Path | None = None
+    """A cookies.txt file."""
+    profile: Path | None = None
+    """What `statewarc login` saved."""
+    keep_secrets: bool = False
+    """Record Cookie and Authorization values as they were sent."""
 
 
 class Deduplication(Group):
@@ -63,6 +96,38 @@ class PageLimits(Group):
     max_page_time: PositiveFloat = 1800
 
 
+class ActionRule(Group):
+    """Matches the actions that meet all of its conditions."""
+
+    css: str | None = None
+    xpath: str | None = None
+    label: Pattern[str] | None = None
+    event: Event | None = None
+
+
+class FixedStep(Group):
+    css: str
+    event: Event = Event.CLICK
+    value: str = ""
+
+
+class Site(Group):
+    """What the user knows about the pages whose URL matches."""
+
+    url: Pattern[str]
+    accept: tuple[ActionRule, ...] = ()
+    """When given, only these actions are fired, and they are fired even where no listener shows."""
+    reject: tuple[ActionRule, ...] = ()
+    values: dict[str, tuple[str, ...]] = {}
+    """What to type into the fields that each CSS selector matches."""
+    steps: tuple[FixedStep, ...] = ()
+    """Run after each load, before the first view is taken."""
+    wait_for: tuple[str, ...] = ()
+    """CSS selectors that must match before the page counts as settled."""
+    ignore_regions: tuple[str, ...] = ()
+    allow_writes: tuple[Pattern[str], ...] = ()
+
+
 class Exploring(PageLimits):
     """How the browser works through a page."""
 
@@ -71,7 +136,16 @@ class Exploring(PageLimits):
     browser: str | None = None
     """The path of Chromium or Chrome, where it is not found by itself."""
     tabs: int = Field(default=2, ge=1, le=64)
+    strategy: Literal["bfs", "dfs", "best-first", "hypercube", "postman"] = "best-first"
+    topic: str = ""
+    """Words that steer best-first toward the links and actions that match them."""
+    equivalence: Literal["masked", "exact", "behaviour", "levenshtein", "tree-edit", "simhash", "shingles"] = "masked"
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    """How alike two views must be to count as one state, for the equivalences that measure it."""
+    ignore_regions: tuple[str, ...] = ()
+    """CSS selectors of regions that do not tell states apart."""
+    sites: tuple[Site, ...] = ()
 
 
-class Settings(Reach, Manners, Deduplication, Exploring):
+class Settings(Reach, Manners, Credentials, Deduplication, Exploring):
     """How to crawl. What is not given here comes from the collection's last crawl, else from the defaults."""
