@@ -1,0 +1,87 @@
+"""Named fields as text: the syntax that WARC headers, `warc-fields` blocks and HTTP heads share."""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from statewarc.model.http import Headers
+
+Fields = Iterable[tuple[str, str]]
+
+WARC_FIELDS = "application/warc-fields"
+
+_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_NOT_IN_URI = re.compile(r"[^!-;=?-~]+")
+_WORD_START, _WORD_END = "=?utf-8?b?", "?="
+
+
+def format_fields(fields: Fields) -> bytes:
+    """One line a field. No value can end its line, so none can forge a field or a record."""
+    return "".join([f"{_checked(name)}: {_on_one_line(value)}\r\n" for name, value in fields]).encode()
+
+
+def parse_fields(text: bytes) -> list[tuple[str, str]]:
+    pairs = (line.decode().partition(":") for line in text.split(b"\r\n") if line)
+    return [(name, _as_given(value.strip(" "))) for name, _, value in pairs]
+
+
+def _checked(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ValueError(f"{name!r} cannot name a field")
+    return name
+
+
+def _on_one_line(value: str) -> str:
+    """The value itself, or else an RFC 2047 encoded word, which WARC allows."""
+    if value.startswith((" ", _WORD_START)) or value.endswith(" ") or _CONTROL.search(value):
+        return _WORD_START + b64encode(value.encode(errors="surrogatepass")).decode() + _WORD_END
+    return value
+
+
+def _as_given(value: str) -> str:
+    if value.startswith(_WORD_START):
+        return b64decode(value[len(_WORD_START) : -len(_WORD_END)]).decode(errors="surrogatepass")
+    return value
+
+
+def format_uri(url: str) -> str:
+    return _NOT_IN_URI.sub(lambda found: quote(found[0], errors="surrogatepass"), url)
+
+
+def format_date(time: datetime) -> str:
+    """To the millisecond, the finest that replay indexes hold."""
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def now() -> datetime:
+    """The time, as it will read back from a record."""
+    time = datetime.now(UTC)
+    return time.replace(microsecond=time.microsecond // 1000 * 1000)
+
+
+def format_head(first_line: bytes, headers: Iterable[tuple[bytes, bytes]]) -> bytes:
+    """An HTTP message up to its body. Bytes are kept as they are, but for line ends inside a line."""
+    lines = [first_line, *(name + b": " + value for name, value in headers)]
+    return b"\r\n".join([line.replace(b"\r", b" ").replace(b"\n", b" ") for line in lines]) + b"\r\n\r\n"
+
+
+def parse_head(head: bytes) -> tuple[str, Headers]:
+    """The first line and the headers."""
+    first_line, *lines = head.split(b"\n")
+    pairs = (line.partition(b":") for line in lines if line.strip())
+    return _text(first_line), decode_headers((name, value) for name, _, value in pairs)
+
+
+def decode_headers(raw: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return Headers([(_text(name), _text(value)) for name, value in raw])
+
+
+def _text(raw: bytes) -> str:
+    raw = raw.strip()
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")

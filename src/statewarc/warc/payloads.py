@@ -1,0 +1,156 @@
+"""Payloads on their way into a record and out of one: spooling, digests and content codings."""
+
+import hashlib
+import tempfile
+import zlib
+from base64 import b32encode
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from isal import isal_zlib
+
+from statewarc.model.errors import StatewarcError
+from statewarc.model.http import Headers
+
+CHUNK = 2**18
+IN_MEMORY = 2**21
+"""Bytes of a payload beyond which it waits on disk."""
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def digest_of(chunks: Iterable[bytes]) -> str:
+    sha1 = hashlib.sha1(usedforsecurity=False)
+    for chunk in chunks:
+        sha1.update(chunk)
+    return _labelled(sha1.digest())
+
+
+def _labelled(sha1: bytes) -> str:
+    """SHA-1 in base 32 is what other crawlers' archives and indexes hold, so ours can refer to theirs."""
+    return "sha1:" + b32encode(sha1).decode()
+
+
+def cannot_write(folder: Path, error: OSError) -> StatewarcError:
+    return StatewarcError(
+        f"cannot write to {folder}: {error.strerror or error}; put that right, then run the same command to resume"
+    )
+
+
+class Spool:
+    """A payload as it arrives. A large one waits in a nameless file in the folder, since /tmp may be memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._pieces: list[bytes] = []
+        self._file: IO[bytes] | None = None
+        self._sha1 = hashlib.sha1(usedforsecurity=False)
+        self.size = 0
+
+    @property
+    def digest(self) -> str:
+        return _labelled(self._sha1.digest())
+
+    @property
+    def in_memory(self) -> bool:
+        return self._file is None
+
+    def add(self, data: bytes) -> None:
+        self._sha1.update(data)
+        self.size += len(data)
+        self._pieces.append(data)
+        if self.size > IN_MEMORY:
+            try:
+                self._spill()
+            except OSError as error:
+                raise cannot_write(self._folder, error) from error
+
+    def _spill(self) -> None:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+        write_all(self._file, b"".join(self._pieces))
+        self._pieces = []
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self._file is None:
+            yield from self._pieces
+            return
+        self._file.seek(0)
+        while chunk := self._file.read(CHUNK):
+            yield chunk
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+def write_all(file: IO[bytes], data: bytes) -> None:
+    """An unbuffered file takes what fits, and fails only on the next write."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryBody:
+    """A Body that need not be read back from disk."""
+
+    payload: bytes
+    headers: Headers
+
+    def read(self, limit: int) -> bytes | None:
+        return decode([self.payload], self.headers, limit)
+
+
+def codings_of(headers: Headers) -> list[str]:
+    """Those applied, in order. As browsers do, it passes over labels that name no coding, such as `utf-8`."""
+    labels = (label.strip().lower() for value in headers.get_all("Content-Encoding") for label in value.split(","))
+    return [label for label in labels if label in ("gzip", "x-gzip", "deflate", "br", "zstd", "compress")]
+
+
+def decode(payload: Iterable[bytes], headers: Headers, limit: int) -> bytes | None:
+    """The content, or None if it exceeds the limit or is garbled. Of a payload that was cut, as much as there is."""
+    codings = codings_of(headers)
+    # Coding can add a little to content that does not compress.
+    data = _joined(payload, limit + limit // 100 + 1024 if codings else limit)
+    for coding in reversed(codings):
+        if data:
+            data = _undo(coding, data, limit)
+    return data
+
+
+def _joined(chunks: Iterable[bytes], limit: int) -> bytes | None:
+    kept = []
+    for chunk in chunks:
+        limit -= len(chunk)
+        if limit < 0:
+            return None
+        kept.append(chunk)
+    return b"".join(kept)
+
+
+def _undo(coding: str, data: bytes, limit: int) -> bytes | None:
+    try:
+        if coding.endswith("gzip"):
+            return _joined(_gzip_members(data, limit), limit)
+        if coding == "deflate":
+            wrapped = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+            return _joined([zlib.decompressobj(15 if wrapped else -15).decompress(data, limit + 1)], limit)
+    except (isal_zlib.error, zlib.error):
+        pass
+    return None
+
+
+def _gzip_members(data: bytes, limit: int) -> Iterator[bytes]:
+    if not data.startswith(_GZIP_MAGIC):
+        raise zlib.error("not gzip")
+    view, position = memoryview(data), 0
+    while data.startswith(_GZIP_MAGIC, position):
+        member = isal_zlib.decompressobj(31)
+        # In small steps, or a body of many tiny members would be copied once for each.
+        while not member.eof and position < len(data):
+            step = view[position : position + 2**14]
+            yield member.decompress(step, limit + 1)
+            position += len(step) - len(member.unused_data)

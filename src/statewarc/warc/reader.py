@@ -1,0 +1,150 @@
+"""Reading one record, given where it is."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from isal import igzip_lib
+
+from statewarc.model.captures import Location
+from statewarc.model.errors import StatewarcError
+from statewarc.model.http import Headers
+from statewarc.warc.fields import parse_fields, parse_head
+from statewarc.warc.payloads import CHUNK, decode
+
+DAMAGE = (EOFError, ValueError, igzip_lib.IsalError)
+"""What reading raises where the bytes are not a whole record."""
+
+
+class _Member(io.RawIOBase):
+    """The content of the gzip member at a file's position."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._gzip = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
+        self._step = 2**12
+
+    @property
+    def end(self) -> int:
+        return self._file.tell() - len(self._gzip.unused_data)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._gzip.eof:
+            starved = self._gzip.needs_input
+            packed = self._file.read(self._step) if starved else b""
+            if data := self._gzip.decompress(packed, len(buffer)):
+                buffer[: len(data)] = data
+                return len(data)
+            if starved and not packed and not self._gzip.eof:
+                raise EOFError("the file ends inside a record")
+            self._step = min(self._step * 4, CHUNK)
+        return 0
+
+
+class RecordStream:
+    """The record at a file's position: its WARC fields, then its block from front to back."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._member = _Member(file)
+        self._stream = io.BufferedReader(self._member)
+        if not self._stream.readline(16).startswith(b"WARC/1."):
+            raise ValueError("no record starts here")
+        self.fields = Headers(parse_fields(b"".join(iter(self._field_line, b"\r\n"))))
+        self._left = int(self.fields.get("Content-Length"))
+
+    def _field_line(self) -> bytes:
+        if line := self._stream.readline():
+            return line
+        raise ValueError("the record ends inside its header")
+
+    def head(self) -> tuple[str, Headers]:
+        """The first line and headers of the HTTP message in the block."""
+        lines = []
+        while self._left:
+            lines.append(self._stream.readline(self._left))
+            self._left -= len(lines[-1])
+            if not lines[-1].strip():
+                break
+        return parse_head(b"".join(lines))
+
+    def chunks(self) -> Iterator[bytes]:
+        """What is left of the block. The gzip checksum is checked after the last."""
+        while self._left:
+            chunk = self._stream.read(min(self._left, CHUNK))
+            if not chunk:
+                raise ValueError("the record is shorter than it says")
+            self._left -= len(chunk)
+            yield chunk
+        for _ in iter(partial(self._stream.read, CHUNK), b""):
+            pass
+
+    def finish(self) -> int:
+        """Read to the end of the record, and tell where in the file that is."""
+        for _ in self.chunks():
+            pass
+        return self._member.end
+
+
+@contextmanager
+def open_record(folder: Path, location: Location) -> Iterator[RecordStream]:
+    path = folder / location.file
+    try:
+        with path.open("rb", buffering=0) as file:
+            file.seek(location.offset)
+            yield RecordStream(file)
+    except OSError as error:
+        raise StatewarcError(f"cannot read {path}: {error.strerror}; restore it from a copy") from error
+    except DAMAGE as error:
+        raise StatewarcError(f"{path} is damaged at offset {location.offset}; restore it from a copy") from error
+
+
+@dataclass(frozen=True, slots=True)
+class StoredBody:
+    """The Body of a response record."""
+
+    folder: Path
+    location: Location
+
+    def read(self, limit: int) -> bytes | None:
+        with open_record(self.folder, self.location) as record:
+            _, headers = record.head()
+            return decode(record.chunks(), headers, limit)
+
+    def payload(self) -> Iterator[bytes]:
+        """The bytes that the payload digest covers, still content-encoded, in flat memory."""
+        with open_record(self.folder, self.location) as record:
+            record.head()
+            yield from record.chunks()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredResponse:
+    fields: Headers
+    """The record's WARC header."""
+    status: int
+    headers: Headers
+    body: StoredBody
+
+
+def read_response(folder: Path, location: Location) -> StoredResponse:
+    """The full response at that place, such as `capture.original.location`."""
+    with open_record(folder, location) as record:
+        status_line, headers = record.head()
+        return StoredResponse(record.fields, status_of(status_line), headers, StoredBody(folder, location))
+
+
+def status_of(status_line: str) -> int:
+    return int(status_line.partition(" ")[2][:3])
+
+
+def read_fields(folder: Path, location: Location) -> list[tuple[str, str]]:
+    """The fields of a metadata record, as they were given to the writer."""
+    with open_record(folder, location) as record:
+        return parse_fields(b"".join(record.chunks()))

@@ -1,0 +1,155 @@
+"""WARC 1.1 files on disk: one gzip member a record, whole groups of records or nothing."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO
+from uuid import uuid4
+
+from isal import isal_zlib
+
+from statewarc.model.captures import Location, Record
+from statewarc.warc.fields import WARC_FIELDS, format_date, format_fields, format_uri, now
+from statewarc.warc.payloads import Spool, cannot_write, digest_of, write_all
+
+SOFTWARE = f"statewarc/{version('statewarc')}"
+CRAWL_FIELD = "statewarc-crawl"
+
+_LEVEL = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A record that is yet to be written. Its block is the head, then the payload."""
+
+    type: str
+    url: str
+    time: datetime
+    fields: Sequence[tuple[str, str]]
+    head: bytes = b""
+    payload: Spool | None = None
+    id: str = field(default_factory=lambda: f"<urn:uuid:{uuid4()}>")
+
+    def block(self) -> Iterable[bytes]:
+        yield self.head
+        yield from self.payload or ()
+
+    def header(self) -> bytes:
+        fields = [
+            ("WARC-Type", self.type),
+            ("WARC-Record-ID", self.id),
+            ("WARC-Date", format_date(self.time)),
+            *([("WARC-Target-URI", format_uri(self.url))] if self.url else []),
+            *self.fields,
+            ("WARC-Block-Digest", digest_of(self.block())),
+            ("Content-Length", str(len(self.head) + (self.payload.size if self.payload else 0))),
+        ]
+        return b"WARC/1.1\r\n" + format_fields(fields) + b"\r\n"
+
+
+class WarcWriter:
+    """Adds new files to a collection's `warcs/`. What is written can be read at once, and is safe after `sync`."""
+
+    def __init__(self, folder: Path, crawl: int, max_size: int = 10**9) -> None:
+        self.folder = folder
+        self.crawl = crawl
+        self._max_size = max_size
+        self._file: IO[bytes] | None = None
+        self._name = ""
+        self._size = 0
+
+    def write_metadata(self, url: str, fields: Sequence[tuple[str, str]]) -> Record:
+        """Typed so that replay tools do not index it, where it would shadow the page."""
+        return self.write([Draft("metadata", url, now(), [("Content-Type", WARC_FIELDS)], format_fields(fields))])[0]
+
+    def write(self, drafts: Sequence[Draft]) -> list[Record]:
+        """Put the records side by side in one file. If that fails, none of them is left."""
+        if self._size >= self._max_size:
+            self.close()
+        with self._errors_explained():
+            file = self._file or self._open()
+            start = self._size
+            try:
+                if not start:
+                    self._append(file, self._warcinfo())
+                return [self._append(file, draft) for draft in drafts]
+            except BaseException:
+                self._take_back(file, start)
+                raise
+
+    def sync(self) -> None:
+        if self._file:
+            with self._errors_explained():
+                os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        """Finish the current file for good."""
+        if self._file:
+            with self._file:
+                try:
+                    self.sync()
+                finally:
+                    self._file, self._size = None, 0
+
+    @contextmanager
+    def _errors_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise cannot_write(self.folder, error) from error
+
+    def _open(self) -> IO[bytes]:
+        # Names sort by crawl, then time. The random part keeps apart the writers that share a folder.
+        self._name = f"{self.crawl:05}-{now():%Y%m%d%H%M%S%f}"[:-3] + f"-{secrets.token_hex(3)}.warc.gz"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._file = (self.folder / self._name).open("xb", buffering=0)
+        _sync_names(self.folder)
+        return self._file
+
+    def _warcinfo(self) -> Draft:
+        about = [("software", SOFTWARE), ("format", "WARC File Format 1.1"), (CRAWL_FIELD, str(self.crawl))]
+        fields = [("WARC-Filename", self._name), ("Content-Type", WARC_FIELDS)]
+        return Draft("warcinfo", "", now(), fields, format_fields(about))
+
+    def _append(self, file: IO[bytes], draft: Draft) -> Record:
+        offset = self._size
+        for piece in _gzip_member(draft):
+            write_all(file, piece)
+            self._size += len(piece)
+        return Record(draft.id, draft.url, draft.time, Location(self._name, offset, self._size - offset))
+
+    def _take_back(self, file: IO[bytes], size: int) -> None:
+        try:
+            file.truncate(size)
+            self._size = file.seek(size)
+        finally:
+            if self._size != size or not size:
+                # Nothing may follow a torn record, and an empty file is no WARC.
+                self.close()
+        if not size:
+            (self.folder / self._name).unlink()
+
+
+def _gzip_member(draft: Draft) -> Iterator[bytes]:
+    if draft.payload is None or draft.payload.in_memory:
+        yield isal_zlib.compress(b"".join([draft.header(), *draft.block(), b"\r\n\r\n"]), _LEVEL, 31)
+        return
+    gzip = isal_zlib.compressobj(_LEVEL, wbits=31)
+    yield gzip.compress(draft.header())
+    yield from map(gzip.compress, draft.block())
+    yield gzip.compress(b"\r\n\r\n") + gzip.flush()
+
+
+def _sync_names(folder: Path) -> None:
+    """A synced file is still lost in a power cut if its name is not. Some network file systems cannot do this."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
