@@ -4,6 +4,8 @@
             ├─ requests    the request repository; sent ones point into the WARCs
             └─ pages ─┬─ states
                       └─ edges
+    memories               what exploring a page learned, for the next crawl; only a cache
+    distrusted_hosts       hosts whose validators lied
 
 Times are UTC. JSON columns hold values that are read whole and never searched.
 """
@@ -23,7 +25,13 @@ from sqlalchemy import (
     Text,
 )
 
+REVISION = "0001"
+"""The newest migration, which leads to the tables below."""
+
 metadata = MetaData()
+
+# An absent value is SQL's NULL, which queries can test for, and not JSON's null.
+OptionalJSON = JSON(none_as_null=True)
 
 # SQLite numbers rows by itself only for a key of the exact type INTEGER.
 Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -39,8 +47,9 @@ crawls = Table(
     Column("id", Integer, primary_key=True),
     Column("started", DateTime, nullable=False),
     Column("finished", DateTime),  # null while it runs or can be resumed
-    Column("ending", Text),  # "complete", or the limit that ended it, such as "max-pages"
+    Column("ending", Text),  # "complete", "max-pages", "max-depth", "max-time" or "no seed answered"
     Column("seeds", JSON, nullable=False),
+    Column("anchors", JSON, nullable=False),  # where seeds redirected to; these widen the scope
     Column("settings", JSON, nullable=False),  # only those that the user gave, and no secret
 )
 
@@ -49,9 +58,11 @@ frontier = Table(
     metadata,
     Column("id", Serial, primary_key=True),
     _crawl(),
+    Column("mark", LargeBinary, nullable=False),  # a digest of what makes two visits the same
     Column("url", Text, nullable=False),
     Column("role", Text, nullable=False),
     Column("host", Text, nullable=False),  # with its port, where that is not the default
+    Column("browser", Boolean, nullable=False),  # the page is fetched, and this visit is to explore it
     Column("depth", Integer, nullable=False),
     Column("hops", Integer, nullable=False),
     Column("via", Text, nullable=False),
@@ -59,8 +70,9 @@ frontier = Table(
     Column("seed", Boolean, nullable=False),
     Column("priority", Integer, nullable=False),  # lowest first
     Column("done", Boolean, nullable=False),
-    Index("frontier_once", "crawl", "url", "role", unique=True),
-    Index("frontier_queue", "crawl", "done", "host", "priority", "id"),
+    Column("counted", Boolean, nullable=False),  # toward max_pages
+    Index("frontier_once", "crawl", "mark", unique=True),
+    Index("frontier_queue", "crawl", "done", "host", "browser", "priority", "id"),
 )
 
 requests = Table(
@@ -78,14 +90,15 @@ requests = Table(
     Column("via", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("actions", JSON, nullable=False),
+    Column("in_browser", Boolean, nullable=False),
     Column("fate", Text, nullable=False),  # "sent", or the Fate of a miss
     # Misses only.
     Column("reason", Text),
     Column("detail", Text),
     # Captures only.
-    Column("variant", JSON),
+    Column("variant", OptionalJSON),
     Column("status", Integer),
-    Column("headers", JSON),
+    Column("headers", OptionalJSON),
     Column("media_type", Text),
     Column("digest", Text),
     Column("size", BigInteger),
@@ -98,7 +111,7 @@ requests = Table(
     Column("length", BigInteger),
     # Revisits only.
     Column("revisit", Text),
-    Column("original", JSON),  # the full response's Record
+    Column("original", OptionalJSON),  # the full response's Record
     Index("requests_by_key", "key", "crawl"),
     Index("requests_by_digest", "digest"),
     Index("requests_by_crawl", "crawl"),
@@ -112,7 +125,7 @@ pages = Table(
     Column("root", Text, nullable=False),
     Column("omissions", JSON, nullable=False),
     Column("captures", JSON, nullable=False),
-    Column("luck", JSON),  # null when no browser opened the page
+    Column("luck", OptionalJSON),  # null when no browser opened the page
     Column("masks", JSON, nullable=False),
     Column("loads", Integer, nullable=False),
     Column("events", Integer, nullable=False),
@@ -132,12 +145,14 @@ states = Table(
     Column("digest", Text, nullable=False),
     Column("explored", Boolean, nullable=False),
     Column("links", JSON, nullable=False),  # those to pages in scope; they become the graph's `link` edges
+    Column("snapshot", Text),  # a digest of DOM, title and text; null when no browser opened the page
     # The record that holds the DOM: the state's own, or the response of a page that no browser opened.
     Column("file", Text, nullable=False),
     Column("offset", BigInteger, nullable=False),
     Column("length", BigInteger, nullable=False),
     Index("states_by_page", "crawl", "page", "position"),
     Index("states_by_digest", "crawl", "digest"),
+    Index("states_by_snapshot", "snapshot"),
 )
 
 edges = Table(
@@ -152,6 +167,14 @@ edges = Table(
     Column("action_class", Text, nullable=False),
     Column("captures", JSON, nullable=False),
     Index("edges_by_page", "crawl", "page"),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("page", Text, primary_key=True),
+    _crawl(),
+    Column("data", LargeBinary, nullable=False),
 )
 
 distrusted_hosts = Table(
