@@ -1,0 +1,64 @@
+"""Parses HTML in time that grows only with its length, and gives its readable text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+MAX_PIECE_DEPTH = 1000
+
+# With fewer tags than this, the worst nesting takes about a second.
+_FEW_TAGS = 20_000
+_TAG = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)[\s>].*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*)", re.IGNORECASE | re.DOTALL
+)
+_CLOSE_THEMSELVES = frozenset(
+    "a area base br col embed hr img input link meta option p param source td th tr track wbr".split()  # noqa: SIM905
+)
+_UNREAD = ["script", "style", "title", "iframe", "noembed", "datalist"]
+_BLOCKS = (
+    ":is(p, div, li, td, th, dt, dd, br, pre, h1, h2, h3, h4, h5, h6, table, ul, ol, dl, hr, form, option, button, "
+    "section, article, aside, header, footer, nav, main, blockquote, figure, figcaption, summary, details, address, "
+    "legend, center, text)"
+)
+_BREAK = "\0"
+"""The parser lets no NUL through, so one can only be ours."""
+
+
+def parse(markup: str) -> Iterator[LexborNode]:
+    """The root of the document, or the roots of its pieces if it is nested too deep to parse at once.
+
+    The standard's parsing algorithm takes time in the square of the depth.
+    """
+    for piece in _pieces(markup) if markup.count("<") > _FEW_TAGS else (markup,):
+        root = LexborHTMLParser(piece.encode(errors="replace"), options=LexborDocumentOptions.WO_EVENTS).root
+        if root is not None:
+            yield root
+
+
+def take_text(root: LexborNode) -> str:
+    """The readable text, one block to a line. The tree is spoilt by it."""
+    root.strip_tags(_UNREAD, recursive=True)
+    for block in root.css(_BLOCKS):
+        block.insert_before(_BREAK)
+        block.insert_after(_BREAK)
+    lines = " ".join(root.text().split()).split(_BREAK)
+    return "\n".join(filter(None, map(str.strip, lines)))
+
+
+def _pieces(markup: str) -> Iterator[str]:
+    start = depth = 0
+    unclosed: Counter[str] = Counter()
+    for match in _TAG.finditer(markup):
+        name = (match[3] or "").lower()
+        if not name or name in _CLOSE_THEMSELVES or (match[2] and not unclosed[name]):
+            continue
+        if depth == MAX_PIECE_DEPTH and not match[2]:
+            yield markup[start : match.start()]
+            start, depth = match.start(), 0
+            unclosed.clear()
+        step = -1 if match[2] else 1
+        unclosed[name] += step
+        depth += step
+    yield markup[start:]

@@ -1,0 +1,50 @@
+"""What one origin's robots.txt lets us do, as RFC 9309 has it."""
+
+import re
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Self
+
+from protego import Protego
+
+MAX_ROBOTS_SIZE = 512 * 1024
+
+_PRODUCT = re.compile(r"(?:.*?\bcompatible; *)?([\w-]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class Robots:
+    _rules: Protego
+    _product: str
+    unreachable: bool
+    """The server failed to say, so everything is forbidden for now."""
+
+    @classmethod
+    def from_response(cls, status: int | None, body: bytes, agent: str) -> Self:
+        """Read the answer at the end of any redirects; the status is None if none came.
+
+        The agent is a product token or a whole User-Agent value.
+        """
+        unreachable = status is None or status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
+        text = _decode(body) if status is not None and 200 <= status < 300 else ""
+        product = _PRODUCT.match(agent)
+        return cls(Protego.parse(text), product[1] if product else agent, unreachable)
+
+    def allows(self, url: str) -> bool:
+        return not self.unreachable and self._rules.can_fetch(url, self._product)
+
+    @property
+    def crawl_delay(self) -> float | None:
+        return self._rules.crawl_delay(self._product)
+
+    @property
+    def sitemaps(self) -> tuple[str, ...]:
+        """As the file writes them, which may be relative to it."""
+        return tuple(dict.fromkeys(self._rules.sitemaps))
+
+
+def _decode(body: bytes) -> str:
+    if len(body) > MAX_ROBOTS_SIZE:
+        # Half a rule would match more than the whole one does.
+        body = body[: max(body.rfind(end, 0, MAX_ROBOTS_SIZE) for end in (b"\n", b"\r")) + 1]
+    return body.decode("utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

@@ -1,0 +1,64 @@
+"""Which pages belong to a crawl."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from statewarc.model.settings import Reach
+from statewarc.rules.urls import hostname_of, path_of, query_of, site_of
+
+
+class Scope:
+    """The pages around the seeds. It tells neither http from https nor a host from its "www." twin."""
+
+    def __init__(self, reach: Reach, seeds: Iterable[str]) -> None:
+        self._reach = reach
+        self._areas: set[str] = set()
+        for seed in seeds:
+            self.add_seed(seed)
+
+    def add_seed(self, url: str) -> None:
+        self._areas.add(self._area(url))
+
+    def contains(self, url: str) -> bool:
+        if self.excludes(url):
+            return False
+        return self._near_seed(url) or any(pattern.search(url) for pattern in self._reach.include)
+
+    def excludes(self, url: str) -> bool:
+        """Whether the user has ruled the URL out, be it a page or not."""
+        return any(pattern.search(url) for pattern in self._reach.exclude)
+
+    def _near_seed(self, url: str) -> bool:
+        if self._reach.scope != "prefix":
+            return self._area(url) in self._areas
+        # The whole path is tried first, since people write "/docs" for the folder "/docs/".
+        area = site_of(url) + path_of(url)
+        while area and area not in self._areas:
+            area = area.rpartition("/")[0]
+        return bool(area)
+
+    def _area(self, url: str) -> str:
+        match self._reach.scope:
+            case "page":
+                return f"{site_of(url)}{path_of(url)}?{query_of(url)}"
+            case "prefix":
+                return site_of(url) + path_of(url).rpartition("/")[0]
+            case "host":
+                return site_of(url)
+            case "domain":
+                return _registered_domain(hostname_of(url)) or site_of(url)
+
+
+def _registered_domain(hostname: str) -> str | None:
+    is_address = ":" in hostname or hostname.rpartition(".")[2].isdigit()
+    domain: str | None = None if is_address else _public_suffixes().privatesuffix(hostname)
+    return domain
+
+
+@cache
+def _public_suffixes() -> Any:
+    # Imported late because it reads the whole list, which only one scope needs.
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

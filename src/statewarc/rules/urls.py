@@ -1,0 +1,132 @@
+"""URLs as a browser writes them. All but `normalise` and `seed_url` expect a URL that is already normalised."""
+
+import re
+from urllib.parse import quote, unquote
+
+import webencodings
+from ada_url import join_url
+
+from statewarc.model.errors import InputError
+
+ROUTE_MARKS = ("#/", "#!")
+
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
+_CHARACTER_REFERENCE = re.compile(r"&%23(\d+);")
+# "example.org:8080/a" begins with a host and a port, though it has the form of a scheme.
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_USERINFO = re.compile(r"(?:[a-z]+:[/\\]+|//)?[^/\\?#]*@", re.IGNORECASE)
+_AROUND_SEED = re.compile(r"^[\s\ufeff\u200b\"'<]+|[\s\u200b\">]+$")
+_LOCAL_HOST = re.compile(r"localhost|.*\.localhost|[\d.]+|\[.*\]")
+
+
+def normalise(text: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """The absolute http(s) URL that a page in that encoding means by the text, or None if it means no such URL.
+
+    A user name and password are dropped, and so is a fragment that is not a route.
+    """
+    if encoding != "utf-8" and not text.isascii():
+        text = _with_query_in(encoding, text)
+    try:
+        url = join_url(base or "about:blank", text)
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    mark = url.find("#")
+    return url if mark < 0 or url.startswith(ROUTE_MARKS, mark) else url[:mark]
+
+
+def seed_url(text: str) -> str:
+    """The URL that a person means by what they typed or pasted."""
+    typed = _AROUND_SEED.sub("", text)
+    if not typed.lower().startswith("mailto:") and (userinfo := _USERINFO.match(typed)):
+        shown = typed[userinfo.end() :]
+        raise InputError(f"the URL of {_quoted(shown)} holds a user name; leave it out and use --auth USER:PASSWORD")
+    url = normalise(typed) if _SCHEME.match(typed) else _with_scheme(typed.removeprefix("//"))
+    if url is None:
+        raise InputError(f"{_quoted(typed)} is not an http(s) URL")
+    return url
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def host_of(url: str) -> str:
+    """The host, with its port unless that is the scheme's default."""
+    return url.split("/", 3)[2]
+
+
+def hostname_of(url: str) -> str:
+    """The host with no port, and an IPv6 address with no brackets."""
+    host = host_of(url)
+    return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
+
+
+def origin_of(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
+def site_of(url: str) -> str:
+    """The host as readers think of it, to whom "www." makes no difference."""
+    return host_of(url).removeprefix("www.")
+
+
+def path_of(url: str) -> str:
+    return "/" + without_fragment(url).partition("?")[0].split("/", 3)[-1]
+
+
+def query_of(url: str) -> str:
+    return without_fragment(url).partition("?")[2]
+
+
+def suffix_of(url: str) -> str:
+    """The file name's extension in lower case, with no dot."""
+    _, dot, suffix = path_of(url).rpartition("/")[2].partition(";")[0].rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def escaped_fragment(url: str) -> str | None:
+    """Where a server may offer a snapshot of a hashbang route, or None if the URL is not one."""
+    address, _, fragment = url.partition("#")
+    if not fragment.startswith("!"):
+        return None
+    route = quote(unquote(fragment[1:]), safe="!$()*,/:;=?@[\\]^`{|}")
+    joint = "" if address.endswith("?") else "&" if "?" in address else "?"
+    return f"{address}{joint}_escaped_fragment_={route}"
+
+
+def _with_query_in(label: str, text: str) -> str:
+    encoding = webencodings.lookup(label)
+    if encoding is None or encoding.name in ("utf-16le", "utf-16be", "replacement"):
+        return text
+
+    def escape(run: re.Match[str]) -> str:
+        encoded = quote(encoding.codec_info.encode(run[0], "xmlcharrefreplace")[0], safe=_SAFE_IN_QUERY)
+        return _CHARACTER_REFERENCE.sub(r"%26%23\1%3B", encoded)
+
+    address, hash_mark, fragment = text.partition("#")
+    path, question_mark, query = address.partition("?")
+    return path + question_mark + _NON_ASCII.sub(escape, query) + hash_mark + fragment
+
+
+def _with_scheme(address: str) -> str | None:
+    """HTTPS, except for the kinds of address that seldom have a certificate."""
+    url = None if address.startswith(("/", "\\", ".")) else normalise(f"http://{address}")
+    if url is None:
+        return None
+    name, _, port = host_of(url).rpartition(":") if re.search(r":\d+$", host_of(url)) else (host_of(url), "", "")
+    if port == "443":
+        return normalise(f"https://{address}")
+    if port or _LOCAL_HOST.fullmatch(name):
+        # A lone number, such as a row number in a seed list, would pass for an IPv4 address.
+        return None if re.fullmatch(r"\d+(\.\d*)?", address) else url
+    return normalise(f"https://{address}") if "." in name.strip(".") else None
+
+
+def _quoted(text: str) -> str:
+    return '"' + "".join(char if char.isprintable() else " " for char in text[:200]) + '"'
