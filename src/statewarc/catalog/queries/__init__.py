@@ -1,0 +1,1 @@
+"""Reading a catalog: its crawls, graphs, requests and totals."""

@@ -1,0 +1,37 @@
+"""Which crawls a collection has, and reading many rows of one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Executable, func, select
+
+from statewarc.catalog.database import Catalog
+from statewarc.catalog.schema import crawls
+from statewarc.model.errors import InputError
+
+
+def rows(catalog: Catalog, query: Executable) -> Iterator[Any]:
+    """The query's rows, in flat memory."""
+    with catalog.engine.connect() as connection:
+        yield from connection.execution_options(yield_per=500).execute(query)
+
+
+def all_crawls(catalog: Catalog) -> list[Any]:
+    return list(rows(catalog, select(crawls).order_by(crawls.c.id)))
+
+
+def chosen_crawl(catalog: Catalog, wanted: int | None) -> int:
+    """The crawl asked for, else the latest."""
+    known: list[int] = [row.id for row in rows(catalog, select(crawls.c.id).order_by(crawls.c.id))]
+    if not known:
+        raise InputError(f"{catalog.folder} holds no crawl yet; `statewarc crawl` makes one")
+    if wanted is None:
+        return known[-1]
+    if wanted not in known:
+        raise InputError(f"{catalog.folder} has no crawl {wanted}; its latest is {known[-1]}")
+    return wanted
+
+
+def crawl_before(catalog: Catalog, crawl: int) -> int | None:
+    with catalog.engine.connect() as connection:
+        return connection.scalar(select(func.max(crawls.c.id)).where(crawls.c.id < crawl))

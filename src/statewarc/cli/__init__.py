@@ -1,0 +1,73 @@
+"""The command line: parse, wire, print.
+
+To add a command, write `cli/commands/NAME.py` with a Click command called `command`, and list it in COMMANDS.
+"""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from statewarc.cli.terminal import one_line
+from statewarc.model.errors import InputError, StatewarcError
+
+# The summaries stand here so that `--help` imports no command.
+COMMANDS = {
+    "crawl": "Archive sites into a collection, or resume or repeat its crawl.",
+    "graph": "Print the state graph.",
+}
+
+
+class Commands(click.Group):
+    """Imports a command only to run it, and turns what it raises into one line and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"statewarc.cli.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            _leave_quietly()
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+        except InputError as error:
+            _fail(str(error), status=2)
+        except StatewarcError as error:
+            _fail(str(error), status=1)
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error), status=1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"Error: {one_line(message)}", err=True)
+    sys.exit(status)
+
+
+def _leave_quietly() -> NoReturn:
+    # Python flushes stdout again as it exits, and would complain of the same pipe.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(128 + signal.SIGPIPE)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="statewarc", message="statewarc %(version)s")
+def main() -> None:
+    """Archive what a site does, not only what it serves.
+
+    statewarc finds every state that a reader can reach by clicking, and keeps every request in WARC files.
+    """

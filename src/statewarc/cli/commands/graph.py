@@ -1,0 +1,16 @@
+"""`statewarc graph`"""
+
+import click
+
+from statewarc.api import Collection
+from statewarc.archive.graph_formats import FORMATS
+from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
+
+
+@click.command("graph")
+@collection_argument
+@format_option(FORMATS)
+@crawl_option
+def command(collection: Collection, form: str, crawl: int | None) -> None:
+    """Print a crawl's state graph: its states, the actions between them, and the links between pages."""
+    emit(FORMATS[form](collection.graph(crawl)))

@@ -1,0 +1,108 @@
+"""Makes settings of a TOML file and the flags, and says in the user's terms what is wrong with either."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from statewarc.cli.flags import flag_name
+from statewarc.cli.text_files import decode
+from statewarc.model.errors import InputError
+from statewarc.model.settings import Settings
+
+_FILE_SETTINGS = ("cookies", "profile")
+_SECRET_SETTINGS = ("headers", "auth", "proxy")
+
+Place = Sequence[str | int]
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    seeds: tuple[str, ...]
+    settings: Settings
+
+
+def configure(file: Path | None, flags: Mapping[str, Any]) -> Config:
+    """Flags override the file. A path is relative to where it was written: the file's folder, or the current one."""
+    values = _read(file) if file else {}
+    seeds = values.pop("seeds", [])
+    seeds = [seeds] if isinstance(seeds, str) else seeds
+    if not (isinstance(seeds, list) and all(isinstance(seed, str) for seed in seeds)):
+        raise InputError(f'{file}: seeds must be a list of URLs, such as ["https://a.example/"]')
+    try:
+        return Config(tuple(seeds), Settings(**values | _anchored(flags, Path.cwd())))
+    except ValidationError as error:
+        problems = [
+            f"{flag_name(str(problem['loc'][0]))}: {_explain(problem)}"
+            if problem["loc"][0] in flags
+            else f"{file}: {_key(problem['loc'])}: {_explain(problem)}"
+            for problem in error.errors()
+        ]
+        raise InputError("; ".join(problems)) from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        text = decode(file.read_bytes())
+        values = tomllib.loads(re.sub(r"\r\n?", "\n", text))
+    except OSError as error:
+        raise InputError(f"cannot read the config file {file}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write patterns in 'single quotes'" if "Unescaped" in str(error) else ""
+        raise InputError(f"{file} is not valid TOML: {error}{hint}") from None
+    except RecursionError:
+        raise InputError(f"{file} is nested too deeply to be a config file") from None
+    return _anchored(values, file.parent)
+
+
+def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths made absolute, since the collection keeps them for crawls that start elsewhere."""
+    return {
+        key: (folder / Path(value).expanduser()).absolute()
+        if key in _FILE_SETTINGS and isinstance(value, str)
+        else value
+        for key, value in values.items()
+    }
+
+
+def _key(place: Place) -> str:
+    return "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
+
+
+def _explain(problem: ErrorDetails) -> str:
+    place, given = problem["loc"], problem["input"]
+    match problem["type"]:
+        case "extra_forbidden":
+            return _unknown_key(place)
+        case "missing":
+            return "this key is required"
+        case "tuple_type" if isinstance(given, dict):
+            return "expected a list of tables; write its heading in [[double brackets]]"
+        case "tuple_type":
+            return "expected a list; put the value in [brackets]"
+    message = problem["msg"].replace("Input should be", "expected").replace(", unable to parse string as", " such as")
+    message = re.sub(r" such as an? \w+$", "", message)
+    return message if place[0] in _SECRET_SETTINGS else f"{message}, not {given!r}"
+
+
+def _unknown_key(place: Place) -> str:
+    name, known = str(place[-1]), _keys_at(place[:-1])
+    if len(place) > 1 and name not in known and name in _keys_at(()):
+        return "unknown key here; move it above the first [[sites]]"
+    if nearest := get_close_matches(name.lower().replace("-", "_"), known, n=1, cutoff=0.5):
+        return f"unknown key; did you mean {nearest[0]}?"
+    return f"unknown key; the keys are {', '.join(known)}"
+
+
+def _keys_at(place: Place) -> list[str]:
+    model: type[BaseModel] = Settings
+    for step in place:
+        if isinstance(step, str):
+            model = get_args(model.model_fields[step].annotation)[0]
+    return [*model.model_fields, *([] if place else ["seeds"])]
