@@ -2,7 +2,8 @@
 
 import os
 import sqlite3
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
@@ -14,6 +15,8 @@ from statewarc.catalog import schema
 from statewarc.catalog.folder import CATALOG, WARCS, claim, read_marker, write_failure
 from statewarc.model.codec import dumps, loads
 from statewarc.model.errors import StatewarcError
+
+_SIDECARS = ("-wal", "-shm", "-journal")
 
 # Alembic's own table. Reading it here spares every ordinary start the import of Alembic.
 _version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
@@ -35,8 +38,9 @@ class Catalog:
         """Open a collection as its only writer, making it first if need be. `url` names a database to use."""
         with ExitStack() as undo:
             lock = undo.enter_context(claim(folder, _without_password(url) if url else None))
-            catalog = undo.enter_context(cls(folder, _locate(folder, url or read_marker(folder))))
-            catalog._prepare(may_create=not any(catalog.warcs.glob("*.warc.gz")))
+            catalog = cls(folder, _locate(folder, url or read_marker(folder)))
+            undo.push(catalog)
+            catalog.prepare(may_create=not any(catalog.warcs.glob("*.warc.gz")))
             undo.pop_all()
         catalog._held.enter_context(lock)
         return catalog
@@ -48,8 +52,9 @@ class Catalog:
         if not (url or saved or (folder / CATALOG).exists()):
             raise _lost(folder, "is missing")
         with ExitStack() as undo:
-            catalog = undo.enter_context(cls(folder, _locate(folder, url or saved)))
-            catalog._prepare(may_create=False)
+            catalog = cls(folder, _locate(folder, url or saved))
+            undo.push(catalog)
+            catalog.prepare(may_create=False)
             undo.pop_all()
         return catalog
 
@@ -63,7 +68,8 @@ class Catalog:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _prepare(self, *, may_create: bool) -> None:
+    def prepare(self, *, may_create: bool) -> None:
+        """Bring the schema up to date."""
         try:
             with self.engine.begin() as connection:
                 revision = (
@@ -72,7 +78,7 @@ class Catalog:
                 if revision is None and not may_create:
                     raise _lost(self.folder, "is missing")
                 if revision is None:
-                    create_tables(connection)
+                    _create_tables(connection)
                 elif revision != schema.REVISION:
                     from statewarc.catalog.migrations import upgrade
 
@@ -86,7 +92,30 @@ class Catalog:
             raise _lost(self.folder, f"is damaged ({error.orig})") from error
 
 
-def create_tables(connection: Connection) -> None:
+@contextmanager
+def rebuilding(folder: Path) -> Iterator[Catalog]:
+    """An empty catalog, which takes the place of the collection's own if the block ends well."""
+    draft = folder.absolute() / f"{CATALOG}.new"
+    with claim(folder):
+        if url := read_marker(folder):
+            raise StatewarcError(f"{folder} has its catalog at {url}; only a catalog in the folder can be rebuilt")
+        try:
+            _remove(draft, "", *_SIDECARS)
+            with Catalog(folder, URL.create("sqlite", database=str(draft))) as catalog:
+                catalog.prepare(may_create=True)
+                yield catalog
+            _remove(folder / CATALOG, *_SIDECARS)
+            draft.replace(folder / CATALOG)
+        finally:
+            _remove(draft, "", *_SIDECARS)
+
+
+def _remove(path: Path, *suffixes: str) -> None:
+    for suffix in suffixes:
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+
+
+def _create_tables(connection: Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
     _begin_schema_change(connection)

@@ -2,6 +2,7 @@
 
     crawls ─┬─ frontier    URLs to visit, and those visited
             ├─ requests    the request repository; sent ones point into the WARCs
+            ├─ files       how much of each WARC file is known to be safe
             └─ pages ─┬─ states
                       └─ edges
     memories               what exploring a page learned, for the next crawl; only a cache
@@ -113,7 +114,7 @@ requests = Table(
     Column("revisit", Text),
     Column("original", OptionalJSON),  # the full response's Record
     Index("requests_by_key", "key", "crawl"),
-    Index("requests_by_digest", "digest"),
+    Index("requests_by_digest", "digest", "revisit"),
     Index("requests_by_crawl", "crawl"),
 )
 
@@ -167,6 +168,14 @@ edges = Table(
     Column("action_class", Text, nullable=False),
     Column("captures", JSON, nullable=False),
     Index("edges_by_page", "crawl", "page"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _crawl(),
+    Column("committed", BigInteger, nullable=False),  # bytes; a crash can have torn only what lies beyond
 )
 
 memories = Table(

@@ -1,0 +1,119 @@
+"""Rebuilding a collection's catalog from its WARCs alone."""
+
+import logging
+from contextlib import closing
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.crawls import Crawl, crawl_from, save_anchors, save_crawl
+from statewarc.catalog.database import rebuilding
+from statewarc.catalog.folder import WARCS
+from statewarc.catalog.ledger import save_distrust, save_sizes
+from statewarc.catalog.pages import Pages
+from statewarc.catalog.repository import Repository
+from statewarc.model.captures import Capture, Location, Reply
+from statewarc.model.codec import loads, omissions_from
+from statewarc.model.errors import InputError
+from statewarc.model.links import Role
+from statewarc.model.settings import Reach
+from statewarc.rules.keys import request_key
+from statewarc.rules.scope import Scope
+from statewarc.rules.served import content_of, served_graph
+from statewarc.warc.graphs import GRAPH, SNAPSHOT, read_graph
+from statewarc.warc.journal import JOURNAL, miss_from
+from statewarc.warc.reader import StoredBody
+from statewarc.warc.scan import Metadata, scan
+
+logger = logging.getLogger("statewarc")
+
+
+def reindex(folder: Path) -> None:
+    """The old catalog stays until the new one is whole, and no WARC is changed."""
+    warcs = folder / WARCS
+    if not any(warcs.glob("*.warc.gz")):
+        raise InputError(f"{folder} is not a collection: it has no {WARCS}/*.warc.gz to rebuild a catalog from")
+    with rebuilding(folder) as catalog, closing(Batch(catalog)) as batch:
+        snapshots: dict[str, Location] = {}
+        found = chain.from_iterable(map(scan, sorted(warcs.glob("*.warc.gz"))))
+        # Files that other tools wrote belong to no crawl.
+        for crawl, group in groupby((each for each in found if each.crawl), key=lambda each: each.crawl):
+            first = next(group).entry
+            rebuild = _Rebuild(batch, warcs, Crawl(crawl, first.record.time), snapshots)
+            for entry in chain([first], (each.entry for each in group)):
+                rebuild.take(entry)
+        batch.commit()
+
+
+class _Rebuild:
+    """Puts one crawl's records into the catalog, in the order that they were written."""
+
+    def __init__(self, batch: Batch, warcs: Path, crawl: Crawl, snapshots: dict[str, Location]) -> None:
+        save_crawl(batch, crawl)
+        self._batch = batch
+        self._warcs = warcs
+        self._crawl = crawl.id
+        self._snapshots = snapshots
+        self._requests = Repository(batch, crawl.id)
+        self._pages = Pages(batch, crawl.id)
+        self._anchors: list[str] = []
+        self._scope = Scope(Reach(), ())
+
+    def take(self, entry: Capture | Metadata) -> None:
+        if isinstance(entry, Capture):
+            self._requests.add_capture(entry)
+            return
+        url, location = entry.record.url, entry.record.location
+        if url.startswith(SNAPSHOT):
+            self._snapshots[url.removeprefix(SNAPSHOT)] = location
+        elif url.startswith(GRAPH):
+            self._take_graph(entry)
+        elif url == JOURNAL:
+            anchors = len(self._anchors)
+            for kind, value in entry.fields:
+                self._take_journal_entry(kind, loads(value))
+            if len(self._anchors) > anchors:
+                save_anchors(self._batch, self._crawl, self._anchors)
+            save_sizes(self._batch, self._crawl, {location.file: location.offset + location.length})
+
+    def _take_graph(self, entry: Metadata) -> None:
+        if whole := read_graph(self._warcs, entry.fields, self._snapshots):
+            self._pages.put(*whole)
+        else:
+            logger.warning("left out %s: the WARC file with one of its snapshots is missing", entry.record.url)
+
+    def _take_journal_entry(self, kind: str, value: Any) -> None:
+        match kind:
+            case "crawl":
+                self._take_crawl(crawl_from(value))
+            case "anchor":
+                self._anchors.append(value)
+                self._scope.add_seed(value)
+            case "page":
+                self._take_page(**value)
+            case "omissions":
+                self._pages.amend(value["url"], omissions_from(value["omissions"]))
+            case "retry":
+                self._pages.drop_unless_explored(value)
+            case "miss":
+                miss = miss_from(value)
+                self._requests.add_miss(request_key(miss.request), miss)
+            case "distrust":
+                save_distrust(self._batch, self._crawl, **value)
+
+    def _take_crawl(self, crawl: Crawl) -> None:
+        save_crawl(self._batch, crawl)
+        reach = Reach(**{name: value for name, value in crawl.settings.items() if name in Reach.model_fields})
+        self._scope = Scope(reach, [*crawl.seeds, *self._anchors])
+        if crawl.finished:
+            self._requests.strike_superseded()
+
+    def _take_page(self, url: str, key: str, digest: str) -> None:
+        capture = next((held for held in self._requests.held(key) if (held.status, held.digest) == (200, digest)), None)
+        if capture is None:
+            logger.warning("left out %s: the WARC file with its response is missing", url)
+        elif not self._pages.has(url):
+            place = capture.original.location
+            content = content_of(Reply(capture, StoredBody(self._warcs, place)), Role.PAGE)
+            self._pages.put(served_graph(url, content, digest, self._scope), [(None, place)])

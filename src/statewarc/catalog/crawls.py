@@ -1,0 +1,62 @@
+"""The list of a collection's crawls."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import func, select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.rows import stored_time, time_of
+from statewarc.catalog.schema import crawls
+
+COMPLETE = "complete"
+UNANSWERED = "no seed answered"
+MAX_PAGES, MAX_DEPTH, MAX_TIME = "max-pages", "max-depth", "max-time"
+"""Each is both a crawl's ending and the reason given for what that limit left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Crawl:
+    id: int
+    started: datetime
+    seeds: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
+    finished: datetime | None = None
+    ending: str | None = None
+
+
+def crawl_from(data: Any) -> Crawl:
+    """From its JSON."""
+    started, finished = datetime.fromisoformat(data["started"]), data["finished"]
+    finished = finished and datetime.fromisoformat(finished)
+    return Crawl(data["id"], started, tuple(data["seeds"]), data["settings"], finished, data["ending"])
+
+
+def latest_crawl(batch: Batch) -> Crawl | None:
+    """Archives that were imported have no seeds, and are passed over."""
+    for row in batch.read(select(crawls).order_by(crawls.c.id.desc())):
+        if row.seeds:
+            finished = row.finished and time_of(row.finished)
+            return Crawl(row.id, time_of(row.started), tuple(row.seeds), row.settings, finished, row.ending)
+    return None
+
+
+def next_crawl_id(batch: Batch) -> int:
+    return int(batch.read(select(func.max(crawls.c.id)))[0][0] or 0) + 1
+
+
+def save_crawl(batch: Batch, crawl: Crawl) -> None:
+    times = {"started": stored_time(crawl.started), "finished": crawl.finished and stored_time(crawl.finished)}
+    if batch.read(select(crawls.c.id).where(crawls.c.id == crawl.id)):
+        batch.execute(crawls.update().where(crawls.c.id == crawl.id), asdict(crawl) | times)
+    else:
+        batch.execute(crawls.insert(), asdict(crawl) | times | {"anchors": []})
+
+
+def anchors_of(batch: Batch, crawl: int) -> list[str]:
+    return list(batch.read(select(crawls.c.anchors).where(crawls.c.id == crawl))[0].anchors)
+
+
+def save_anchors(batch: Batch, crawl: int, anchors: list[str]) -> None:
+    batch.execute(crawls.update().where(crawls.c.id == crawl), {"anchors": anchors})

@@ -1,0 +1,201 @@
+"""The visits that a crawl has to make, queued by host."""
+
+import asyncio
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import count
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.rows import storable
+from statewarc.catalog.schema import frontier
+from statewarc.model.bounded import Recent, Sieve
+from statewarc.model.links import Role, Visit
+
+_f = frontier.c
+_INSERT = frontier.insert()
+_HANDFUL = 200
+
+
+class Lane(NamedTuple):
+    """A host's visits of one kind. Those that wait for a browser queue apart, so that they hold up no fetch."""
+
+    host: str
+    browser: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    visit: Visit
+    lane: Lane
+    priority: int
+    """Lowest first; never negative."""
+    mark: bytes
+
+
+class Queue:
+    """The front of one lane, held in memory while a shift works on it."""
+
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
+        self.stirred = asyncio.Event()
+        """Set when the lane gets a job."""
+        self.taken: set[bytes] = set()
+        self._heap: list[tuple[int, int, Job]] = []
+        self._arrivals = count()
+        self._horizon = 0  # no job that is only in the catalog has a lower priority
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def offer(self, job: Job, *, has_all: bool) -> None:
+        if has_all or job.priority < self._horizon:
+            heapq.heappush(self._heap, (job.priority, next(self._arrivals), job))
+        if len(self._heap) > 2 * _HANDFUL:
+            self._heap = heapq.nsmallest(_HANDFUL, self._heap)
+            self._horizon = self._heap[-1][0]
+        self.stirred.set()
+
+    def fill(self, jobs: list[Job]) -> None:
+        self._heap = [(job.priority, next(self._arrivals), job) for job in jobs]
+        self._horizon = jobs[-1].priority
+
+    def first(self) -> Job:
+        return self._heap[0][2]
+
+    def pop(self) -> None:
+        self.taken.add(heapq.heappop(self._heap)[2].mark)
+
+
+class Frontier:
+    def __init__(self, batch: Batch, crawl: int) -> None:
+        self._batch = batch
+        self._crawl = crawl
+        self._sieve = Sieve()
+        self._recent = Recent[bytes, bool](10_000)
+        self._waiting = Counter[Lane]()
+        self._open: dict[Lane, Queue] = {}
+        self._idle: tuple[dict[Lane, None], dict[Lane, None]] = ({}, {})
+        self.stirred = asyncio.Event()
+        """Set when a lane comes to need a shift."""
+
+        mine = _f.crawl == crawl
+        self._left = select(frontier).where(mine, _f.done == False)  # noqa: E712 (SQLite's index needs the `=`)
+        self._find = select(_f.id).where(mine, _f.mark == bindparam("job"))
+        self._finish = frontier.update().where(mine, _f.mark == bindparam("job")).values(done=True)
+        in_lane = self._left.where(_f.host == bindparam("host"), _f.browser == bindparam("browser"))
+        self._front = in_lane.order_by(_f.priority, _f.id).limit(bindparam("most"))
+        for mark, host, browser, done in batch.stream(select(_f.mark, _f.host, _f.browser, _f.done).where(mine)):
+            self._sieve.add(mark)
+            if not done:
+                self._count_in(Lane(host, browser))
+
+    def __len__(self) -> int:
+        return self._waiting.total() + sum(len(queue.taken) for queue in self._open.values())
+
+    def add(self, visit: Visit, lane: Lane, priority: int, identity: str) -> None:
+        """Queue the visit, unless the crawl has had one of the same identity and role in such a lane."""
+        mark = blake2b(f"{lane.browser:d}{visit.role} {identity}".encode(), digest_size=16).digest()
+        known = mark in self._sieve and (
+            self._recent.get(mark) or self._batch.read(self._find, {"job": mark}, after=frontier)
+        )
+        self._recent[mark] = True
+        if known:
+            return
+        self._sieve.add(mark)
+        job = Job(visit, lane, priority, mark)
+        self._batch.add(_INSERT, _row(self._crawl, job))
+        if (queue := self._open.get(lane)) is not None:
+            queue.offer(job, has_all=len(queue) == self._waiting[lane])
+        self._count_in(lane)
+
+    def _count_in(self, lane: Lane) -> None:
+        self._waiting[lane] += 1
+        if lane not in self._open:
+            self._idle[lane.browser][lane] = None
+            self.stirred.set()
+
+    def idle_lane(self, *, browser: bool) -> Lane | None:
+        """The lane that has waited longest for a shift."""
+        return next(iter(self._idle[browser]), None)
+
+    def open(self, lane: Lane) -> Queue:
+        del self._idle[lane.browser][lane]
+        queue = self._open[lane] = Queue(lane)
+        return queue
+
+    def close(self, queue: Queue) -> None:
+        """Jobs that were taken and not finished wait again."""
+        lane = queue.lane
+        del self._open[lane]
+        self._waiting[lane] += len(queue.taken)
+        if self._waiting[lane]:
+            self._idle[lane.browser][lane] = None
+        else:
+            del self._waiting[lane]
+
+    def peek(self, queue: Queue) -> Job | None:
+        if not self._waiting[queue.lane]:
+            return None
+        if not queue:
+            values = queue.lane._asdict() | {"most": _HANDFUL + len(queue.taken)}
+            rows = self._batch.read(self._front, values, after=frontier)
+            queue.fill([_job_of(row) for row in rows if row.mark not in queue.taken])
+        return queue.first()
+
+    def take(self, queue: Queue) -> None:
+        """Take the job that `peek` showed."""
+        queue.pop()
+        self._waiting[queue.lane] -= 1
+
+    def finish(self, job: Job, *, counted: bool = False) -> None:
+        self._batch.add(self._finish, {"job": job.mark, "counted": counted})
+        self._open[job.lane].taken.remove(job.mark)
+
+    def counted(self) -> int:
+        query = select(func.count()).where(_f.crawl == self._crawl, _f.counted)
+        return int(self._batch.read(query, after=frontier)[0][0])
+
+    def abandon(self) -> Iterator[Job]:
+        """Give up the jobs that are left."""
+        yield from map(_job_of, self._batch.stream(self._left))
+        self._batch.execute(frontier.update().where(_f.crawl == self._crawl).values(done=True))
+        self._waiting.clear()
+
+    def requeue(self, urls: Collection[str]) -> None:
+        """Make the visits to these URLs, and to their routes, once more."""
+        done = select(_f.id, _f.url, _f.host, _f.browser).where(_f.crawl == self._crawl, _f.done)
+        again = frontier.update().where(_f.id == bindparam("row")).values(done=False, counted=False)
+        for row in [row for row in self._batch.stream(done) if row.url in urls or row.url.partition("#")[0] in urls]:
+            self._batch.add(again, {"row": row.id})
+            self._count_in(Lane(row.host, row.browser))
+
+
+def _row(crawl: int, job: Job) -> dict[str, Any]:
+    visit = job.visit
+    return {
+        "crawl": crawl,
+        "mark": job.mark,
+        "url": visit.url,
+        "role": visit.role.value,
+        "host": job.lane.host,
+        "browser": job.lane.browser,
+        "depth": visit.depth,
+        "hops": visit.hops,
+        "via": storable(visit.via),
+        "label": storable(visit.label),
+        "seed": visit.seed,
+        "priority": job.priority,
+        "done": False,
+        "counted": False,
+    }
+
+
+def _job_of(row: Any) -> Job:
+    visit = Visit(row.url, Role(row.role), row.depth, row.hops, row.via, row.label, row.seed)
+    return Job(visit, Lane(row.host, row.browser), row.priority, row.mark)

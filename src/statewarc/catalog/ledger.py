@@ -1,0 +1,115 @@
+"""All that a running crawl knows, committed in groups so that a crash costs only the last moments."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from sqlalchemy import select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.crawls import anchors_of, save_anchors
+from statewarc.catalog.frontier import Frontier
+from statewarc.catalog.pages import Pages
+from statewarc.catalog.repository import Repository
+from statewarc.catalog.rows import storable
+from statewarc.catalog.schema import distrusted_hosts, files, memories
+from statewarc.model.captures import Capture, Miss
+from statewarc.model.http import Request
+
+
+class Witness(Protocol):
+    """Keeps outside the catalog what the catalog can be rebuilt from."""
+
+    def note(self, entry: Capture | Miss) -> None: ...
+
+    def anchor(self, url: str) -> None: ...
+
+    def distrust(self, host: str, evidence: str) -> None: ...
+
+    def sync(self) -> Mapping[str, int]:
+        """Make every record that a row could point at safe on disk. Returns the sizes of the files that grew."""
+
+
+class Ledger:
+    """The History of one crawl, with its frontier and its pages. An entry counts from the moment it is noted."""
+
+    def __init__(
+        self, batch: Batch, crawl: int, witness: Witness, key: Callable[[Request], str], *, alone: bool = False
+    ) -> None:
+        """`alone`: refer to no earlier crawl."""
+        self.crawl = crawl
+        self.requests = Repository(batch, crawl, alone=alone)
+        self.frontier = Frontier(batch, crawl)
+        self.pages = Pages(batch, crawl, alone=alone)
+        self.anchors = anchors_of(batch, crawl)
+        self._anchors_saved = len(self.anchors)
+        self._batch = batch
+        self._witness = witness
+        self._key = key
+        self._alone = alone
+        self._distrusted = {row.host for row in batch.read(select(distrusted_hosts.c.host))}
+
+    def held(self, key: str) -> Sequence[Capture]:
+        return self.requests.held(key)
+
+    def earlier(self, key: str) -> Sequence[Capture]:
+        return self.requests.earlier(key)
+
+    def originals(self, digest: str) -> Sequence[Capture]:
+        return self.requests.originals(digest)
+
+    def note(self, entry: Capture | Miss) -> None:
+        if isinstance(entry, Capture):
+            self.requests.add_capture(entry)
+        elif not self.requests.add_miss(self._key(entry.request), entry):
+            return
+        self._witness.note(entry)
+
+    def distrusts(self, host: str) -> bool:
+        return host in self._distrusted
+
+    def distrust(self, host: str, evidence: str) -> None:
+        if host not in self._distrusted:
+            self._distrusted.add(host)
+            save_distrust(self._batch, self.crawl, host, evidence)
+            self._witness.distrust(host, evidence)
+
+    def anchor(self, url: str) -> None:
+        """Keep, for a resumed crawl's scope, that a seed redirected here."""
+        self.anchors.append(url)
+        self._witness.anchor(url)
+
+    def known_state(self, url: str, digest: str) -> str | None:
+        """The id of a state of this crawl that has that address and digest."""
+        return self.pages.known_state(url, digest)
+
+    def recall(self, page_url: str) -> bytes | None:
+        """What was last remembered about the page, in this crawl or an earlier one."""
+        query = select(memories.c.data, memories.c.crawl).where(memories.c.page == page_url)
+        return next((row.data for row in self._batch.read(query) if not self._alone or row.crawl == self.crawl), None)
+
+    def remember(self, page_url: str, data: bytes) -> None:
+        self._batch.execute(memories.delete().where(memories.c.page == page_url))
+        self._batch.execute(memories.insert(), {"page": page_url, "crawl": self.crawl, "data": data})
+
+    def committed_sizes(self) -> dict[str, int]:
+        """By the name of each of this crawl's WARC files."""
+        return {row.name: row.committed for row in self._batch.read(select(files).where(files.c.crawl == self.crawl))}
+
+    def commit(self) -> None:
+        """The WARCs go first, so that no row ever points at bytes that a power cut could take."""
+        save_sizes(self._batch, self.crawl, self._witness.sync())
+        if self._anchors_saved < len(self.anchors):
+            save_anchors(self._batch, self.crawl, self.anchors)
+            self._anchors_saved = len(self.anchors)
+        self._batch.commit()
+
+
+def save_sizes(batch: Batch, crawl: int, sizes: Mapping[str, int]) -> None:
+    for name, size in sizes.items():
+        batch.execute(files.delete().where(files.c.name == name))
+        batch.execute(files.insert(), {"name": name, "crawl": crawl, "committed": size})
+
+
+def save_distrust(batch: Batch, crawl: int, host: str, evidence: str) -> None:
+    batch.execute(distrusted_hosts.delete().where(distrusted_hosts.c.host == host))
+    batch.execute(distrusted_hosts.insert(), {"host": host, "crawl": crawl, "evidence": storable(evidence)})

@@ -1,0 +1,98 @@
+"""One crawl's pages, with their states and edges."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import Text, bindparam, cast, func, select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.rows import edge_row, location_of, page_row, state_row, storable
+from statewarc.catalog.schema import edges, pages, states
+from statewarc.model.bounded import Sieve
+from statewarc.model.captures import Location
+from statewarc.model.codec import omissions_from
+from statewarc.model.graphs import Omission, PageGraph
+
+_p, _s = pages.c, states.c
+_ADD_PAGE, _ADD_STATE, _ADD_EDGE = pages.insert(), states.insert(), edges.insert()
+
+
+class Pages:
+    """A page is put here as it was served, and again in full once a browser has explored it."""
+
+    def __init__(self, batch: Batch, crawl: int, *, alone: bool = False) -> None:
+        """`alone`: refer to no earlier crawl."""
+        self._batch = batch
+        self._crawl = crawl
+        self._sieve = Sieve()
+        self.exploring: set[str] = set()
+        """Pages whose rows are about to be replaced, and so must not be referred to."""
+        self.count = 0
+        self.state_count = int(batch.read(select(func.count()).where(_s.crawl == crawl), after=states)[0][0])
+
+        page = bindparam("address", type_=Text)
+        self._page = select(_p.root, _p.omissions, _p.luck).where(_p.crawl == crawl, _p.url == page)
+        self._amend = pages.update().where(_p.crawl == crawl, _p.url == page)
+        self._drop_page = pages.delete().where(_p.crawl == crawl, _p.url == page)
+        self._drop_states = states.delete().where(_s.crawl == crawl, _s.page == page).returning(_s.id)
+        self._drop_edges = edges.delete().where(edges.c.crawl == crawl, edges.c.page == page)
+        self._alike = select(_s.id, _s.page).where(_s.crawl == crawl, _s.digest == bindparam("digest"), _s.url == page)
+        snapshot = select(_s.file, _s.offset, _s.length).where(_s.snapshot == bindparam("digest")).limit(1)
+        self._snapshot = snapshot.where(_s.crawl + 0 == crawl) if alone else snapshot
+        for url, root in batch.stream(select(_p.url, _p.root).where(_p.crawl == crawl)):
+            self._sieve.add(url)
+            self.count += bool(root)
+
+    def has(self, url: str) -> bool:
+        """Whether the page has a first view."""
+        return url in self._sieve and any(
+            row.root for row in self._batch.read(self._page, {"address": url}, after=pages)
+        )
+
+    def put(self, graph: PageGraph, places: Sequence[tuple[str | None, Location]]) -> None:
+        """Replace what is held of the page. `places` has each state's snapshot digest and the record with its DOM."""
+        state_rows = {
+            state.id: state_row(self._crawl, graph.url, position, state, *place)
+            for position, (state, place) in enumerate(zip(graph.states, places, strict=True))
+        }
+        if graph.url in self._sieve:
+            self._drop(graph.url)
+        self._sieve.add(graph.url)
+        self._batch.add(_ADD_PAGE, page_row(self._crawl, graph))
+        for row in state_rows.values():
+            self._batch.add(_ADD_STATE, row)
+        for edge in graph.edges:
+            self._batch.add(_ADD_EDGE, edge_row(self._crawl, graph.url, edge))
+        self.count += bool(graph.root)
+        self.state_count += len(state_rows)
+
+    def drop_unless_explored(self, url: str) -> None:
+        """A graph is dear, so it stays until there is a new one."""
+        if any(row.luck is None for row in self._batch.read(self._page, {"address": url}, after=pages)):
+            self._drop(url)
+
+    def _drop(self, url: str) -> None:
+        self.count -= self.has(url)
+        self.state_count -= len(self._batch.read(self._drop_states, {"address": url}, after=states))
+        self._batch.execute(self._drop_edges, {"address": url})
+        self._batch.execute(self._drop_page, {"address": url})
+
+    def amend(self, url: str, omissions: Iterable[Omission]) -> None:
+        """Add omissions to a page. What is no page, such as a broken sitemap, gets a row with no states."""
+        if rows := self._batch.read(self._page, {"address": url}, after=pages):
+            merged = tuple(dict.fromkeys([*omissions_from(rows[0].omissions), *omissions]))
+            self._batch.execute(self._amend, {"address": url, "omissions": merged})
+        else:
+            self.put(PageGraph(url, "", (), omissions=tuple(omissions)), ())
+
+    def known_state(self, url: str, digest: str) -> str | None:
+        rows = self._batch.read(self._alike, {"address": storable(url), "digest": digest}, after=states)
+        return next((row.id for row in rows if row.page not in self.exploring), None)
+
+    def snapshot(self, digest: str) -> Location | None:
+        """Where a snapshot with that content is stored already."""
+        return next(map(location_of, self._batch.read(self._snapshot, {"digest": digest}, after=states)), None)
+
+    def omissions(self) -> Iterator[tuple[str, Omission]]:
+        """Each with the URL of its page."""
+        query = select(_p.url, _p.omissions).where(_p.crawl == self._crawl, cast(_p.omissions, Text) != "[]")
+        return ((url, omission) for url, data in self._batch.stream(query) for omission in omissions_from(data))

@@ -1,0 +1,142 @@
+"""One crawl's part of the request repository, and the look-ups that the gateway makes in all of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, not_, or_, select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.rows import SENT, capture_of, capture_row, miss_of, miss_row, storable
+from statewarc.catalog.schema import frontier, requests
+from statewarc.model.bounded import Recent, Sieve
+from statewarc.model.captures import Capture, Fate, Miss
+from statewarc.model.http import REDIRECTS
+
+_r = requests.c
+_INSERT = requests.insert()
+_FEW = 8
+_SPOILED = and_(_r.fate == SENT, or_(_r.status >= 500, _r.status == 429, _r.truncated.in_(["time", "disconnect"])))
+
+
+class Repository:
+    """Most look-ups are for something new, and a sieve answers those with no query."""
+
+    def __init__(self, batch: Batch, crawl: int, *, alone: bool = False) -> None:
+        """`alone`: refer to no earlier crawl."""
+        self._batch = batch
+        self._crawl = crawl
+        self._alone = alone or not batch.read(select(_r.id).where(_r.crawl < crawl).limit(1))
+        self._sieve = Sieve()
+        self._captures = Recent[str, list[Capture]](1000)
+        self._misses = Recent[tuple[str, str], bool](10_000)
+        self.totals = Counter[str]()
+        """Entries by fate, and the bytes `downloaded` and `stored`."""
+
+        same_key = select(requests).where(_r.key == bindparam("key"), _r.fate == SENT).order_by(_r.id)
+        last = select(func.max(_r.crawl)).where(_r.key == bindparam("key"), _r.fate == SENT, _r.crawl < crawl)
+        whole = select(requests).where(_r.digest == bindparam("digest"), _r.revisit.is_(None), _r.truncated == "")
+        self._held = same_key.where(_r.crawl == crawl)
+        self._earlier = same_key.where(_r.crawl == last.correlate(None).scalar_subquery())
+        self._originals = (whole.where(_r.crawl + 0 == crawl) if alone else whole).order_by(_r.id.desc()).limit(_FEW)
+        self._listed = select(_r.id).where(_r.key == bindparam("key"), _r.crawl == crawl, _r.reason == bindparam("why"))
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        columns = select(_r.key, _r.fate, _r.reason, _r.digest, _r.downloaded, _r.stored)
+        for key, fate, reason, digest, downloaded, stored in self._batch.stream(columns.where(_r.crawl == self._crawl)):
+            if fate == SENT:
+                self._count_capture(key, digest, downloaded, stored)
+            else:
+                self._count_miss(key, reason, fate)
+
+    def _count_capture(self, key: str, digest: str, downloaded: int, stored: int) -> None:
+        self._sieve.add(key)
+        self._sieve.add(digest)
+        self.totals[SENT] += 1
+        self.totals["downloaded"] += downloaded
+        self.totals["stored"] += stored
+
+    def _count_miss(self, key: str, reason: str, fate: str) -> None:
+        self._sieve.add((key, reason))
+        self.totals[fate] += 1
+
+    def held(self, key: str) -> Sequence[Capture]:
+        if key not in self._sieve:
+            return ()
+        if (captures := self._captures.get(key)) is None:
+            rows = self._batch.read(self._held, {"key": key}, after=requests)
+            captures = self._captures[key] = [capture_of(row) for row in rows]
+        return tuple(captures)
+
+    def earlier(self, key: str) -> Sequence[Capture]:
+        return () if self._alone else [capture_of(row) for row in self._batch.read(self._earlier, {"key": key})]
+
+    def originals(self, digest: str) -> Sequence[Capture]:
+        in_this_crawl = digest in self._sieve
+        if self._alone and not in_this_crawl:
+            return ()
+        rows = self._batch.read(self._originals, {"digest": digest}, after=requests if in_this_crawl else None)
+        return [capture_of(row) for row in rows]
+
+    def add_capture(self, capture: Capture) -> None:
+        self._batch.add(_INSERT, capture_row(self._crawl, capture))
+        if capture.key not in self._sieve:
+            self._captures[capture.key] = [capture]
+        elif (captures := self._captures.get(capture.key)) is not None:
+            captures.append(capture)
+        self._count_capture(capture.key, capture.digest, capture.downloaded, capture.stored)
+
+    def add_miss(self, key: str, miss: Miss) -> bool:
+        """False if that request is already listed for that reason."""
+        reason = storable(miss.reason)
+        listed = (key, reason) in self._sieve and (
+            self._misses.get((key, reason))
+            or self._batch.read(self._listed, {"key": key, "why": reason}, after=requests)
+        )
+        self._misses[key, reason] = True
+        if not listed:
+            self._batch.add(_INSERT, miss_row(self._crawl, key, miss))
+            self._count_miss(key, reason, miss.fate.value)
+        return not listed
+
+    def strike_superseded(self) -> None:
+        """A URL that was passed over or failed, and was captured later on, is no miss."""
+        self._batch.execute(requests.delete().where(_r.crawl == self._crawl, _r.fate != SENT, self._was_captured()))
+
+    def _was_captured(self) -> ColumnElement[bool]:
+        other = requests.alias()
+        captured = exists().where(other.c.key == _r.key, other.c.crawl == self._crawl, other.c.fate == SENT)
+        # A request can be harmless behind one control and withheld behind another; that stays on record.
+        return and_(or_(_r.fate != Fate.WITHHELD.value, _r.reason.startswith("robots.txt")), captured)
+
+    def has_miss(self, reason: str) -> bool:
+        query = select(_r.id).where(_r.crawl == self._crawl, _r.reason == reason).limit(1)
+        return bool(self._batch.read(query, after=requests))
+
+    def first_miss(self) -> Miss | None:
+        """Of those that are a seed's, or a redirect of one."""
+        seeds = select(frontier.c.url).where(frontier.c.crawl == self._crawl, frontier.c.seed)
+        query = select(requests).where(_r.crawl == self._crawl, _r.fate != SENT)
+        rows = self._batch.stream(query.order_by(_r.url.in_(seeds).desc(), _r.id).limit(1))
+        return next(iter([miss_of(row) for row in rows]), None)
+
+    def forget_failures(self) -> set[str]:
+        """Stop holding errors and cut bodies, so that they are asked for again. Returns the URLs to visit for that."""
+        newest = self._batch.read(select(func.max(_r.id)), after=requests)[0][0] or 0
+        self._held = self._held.where(not_(and_(_SPOILED, _r.id <= newest)))
+        self._captures = Recent(1000)
+        good = select(_r.key).where(_r.crawl == self._crawl, _r.fate == SENT, not_(_SPOILED)).correlate(None)
+        failed = or_(_r.fate == Fate.FAILED.value, _SPOILED, _r.reason.startswith("robots.txt "))
+        query: Select[str, str, bool] = select(_r.url, _r.via, _r.in_browser)
+        rows = self._batch.read(query.where(_r.crawl == self._crawl, failed, _r.key.not_in(good)))
+        return {row.url for row in rows} | {row.via for row in rows if row.in_browser}
+
+    def with_redirects_to(self, urls: set[str]) -> set[str]:
+        """Those URLs, and all that led to one of them by redirects."""
+        mine = _r.crawl == self._crawl
+        redirects = select(_r.url).where(mine, _r.status.in_(REDIRECTS)).correlate(None)
+        hops = self._batch.read(select(_r.url, _r.via).where(mine, _r.via.in_(redirects)), after=requests)
+        found = set(urls)
+        while sources := {hop.via for hop in hops if hop.url in found} - found:
+            found |= sources
+        return found

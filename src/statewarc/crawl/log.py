@@ -1,0 +1,73 @@
+"""The crawl log: JSON Lines in the collection for programs, and `logging` for people."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from statewarc.catalog.folder import LOG, write_failure
+from statewarc.model.captures import Capture, Fate, Miss
+from statewarc.model.codec import dumps
+from statewarc.warc.fields import format_date, now
+
+logger = logging.getLogger("statewarc")
+
+_LEVELS = {Fate.FAILED: logging.WARNING, Fate.WITHHELD: logging.INFO, Fate.FOUND: logging.DEBUG}
+_LONGEST = 500
+
+
+def one_line(text: object) -> str:
+    """Text from a site, unable to fake a log line or to steer a terminal."""
+    whole = str(text)
+    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in whole[:_LONGEST])
+    return shown + "..." * (len(whole) > _LONGEST)
+
+
+class CrawlLog:
+    def __init__(self, folder: Path, crawl: int) -> None:
+        self._path = folder / LOG
+        self._crawl = crawl
+        self._lines: list[str] = []
+        with suppress(FileNotFoundError), self._path.open("rb+") as file:
+            # A crash can leave half a line, which would spoil the next one too.
+            start = file.seek(max(file.seek(0, 2) - 2**22, 0))
+            file.truncate(start + file.read().rfind(b"\n") + 1)
+
+    def event(self, event: str, time: datetime | None = None, **facts: object) -> None:
+        self._lines.append(dumps({"time": format_date(time or now()), "crawl": self._crawl, "event": event, **facts}))
+
+    def capture(self, capture: Capture) -> None:
+        request = capture.request
+        self.event(
+            "capture",
+            capture.record.time,
+            method=request.method,
+            url=request.url,
+            via=capture.cause.via,
+            status=capture.status,
+            size=capture.size,
+            revisit=capture.revisit,
+            truncated=capture.truncated,
+        )
+        if logger.isEnabledFor(logging.DEBUG):
+            logger.debug("%d %s", capture.status, one_line(f"{request.method} {request.url}"))
+
+    def miss(self, miss: Miss) -> None:
+        request = miss.request
+        facts = {"via": miss.cause.via, "reason": miss.reason, "detail": miss.detail}
+        self.event(miss.fate.value, miss.time, method=request.method, url=request.url, **facts)
+        if logger.isEnabledFor(level := _LEVELS[miss.fate]):
+            logger.log(
+                level, "%s (%s): %s", miss.fate, one_line(miss.reason), one_line(f"{request.method} {request.url}")
+            )
+
+    def flush(self) -> None:
+        if not self._lines:
+            return
+        try:
+            with self._path.open("ab") as file:
+                file.write("\n".join([*self._lines, ""]).encode())
+        except OSError as error:
+            raise write_failure(self._path.parent, error.strerror) from error
+        finally:
+            self._lines = []

@@ -1,0 +1,62 @@
+"""A shift: a time-boxed stretch of work on one lane of one host."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from statewarc.catalog.frontier import Job, Queue
+from statewarc.crawl.crew import Crew
+from statewarc.crawl.log import logger, one_line
+from statewarc.crawl.records import Records
+from statewarc.model.errors import StatewarcError
+from statewarc.model.graphs import Omission, OmissionKind
+
+
+@dataclass(frozen=True, slots=True)
+class Worker:
+    """How to work on the lanes of one kind."""
+
+    records: Records
+    visit: Callable[[Job], Awaitable[bool]]
+    """Tells whether the visit counts toward the limit on pages."""
+    width: int
+    """How many of a lane's visits may run at once."""
+    level_by_level: bool = False
+    """Start no visit while a shallower one runs, so that each URL is first found at its true depth."""
+
+
+async def work_shift(worker: Worker, queue: Queue, is_over: Callable[[], bool]) -> None:
+    """Make the lane's visits until it has none or the shift is over, and see out those that are under way."""
+    frontier = worker.records.ledger.frontier
+    running = Counter[int]()  # by depth
+
+    async def work(job: Job) -> None:
+        frontier.finish(job, counted=await _attempt(worker, job))
+        running.subtract([job.visit.depth])
+        if not running[job.visit.depth]:
+            del running[job.visit.depth]
+
+    async with Crew(queue.stirred) as crew:
+        while True:
+            while len(crew) < worker.width and not is_over() and (job := frontier.peek(queue)):
+                if worker.level_by_level and crew and job.visit.depth > min(running, default=job.visit.depth):
+                    break
+                frontier.take(queue)
+                running[job.visit.depth] += 1
+                crew.start(work(job))
+            if not crew:
+                return
+            await crew.wait()
+
+
+async def _attempt(worker: Worker, job: Job) -> bool:
+    """A fault of ours costs that one URL. A StatewarcError, such as a full disk, stops the crawl."""
+    try:
+        return await worker.visit(job)
+    except StatewarcError:
+        raise
+    except Exception as error:
+        logger.debug("while visiting %s", one_line(job.visit.url), exc_info=True)
+        fault = Omission(OmissionKind.FAILURE, "internal error", examples=(one_line(repr(error)),))
+        worker.records.omitted(job.visit.url, [fault])
+        return False

@@ -1,0 +1,43 @@
+"""A page as it was served: the one state that it has when no browser opens it."""
+
+from collections.abc import Iterable
+
+from statewarc.model.actions import Path
+from statewarc.model.captures import Reply
+from statewarc.model.errors import StatewarcError
+from statewarc.model.graphs import PageGraph, State, state_id
+from statewarc.model.links import Link, Role
+from statewarc.rules.content import Content, is_readable, read_content
+from statewarc.rules.scope import Scope
+
+MOST_BYTES_READ = 64 * 2**20
+"""Of one body, once decoded. The largest legal sitemap has 50 MB."""
+
+
+def content_of(reply: Reply, role: Role) -> Content:
+    url, content_type = reply.capture.request.url, reply.capture.headers.get("Content-Type")
+    if not is_readable(content_type, url, role):
+        return Content()
+    try:
+        data = reply.body.read(MOST_BYTES_READ)
+    except StatewarcError:
+        return Content(problem="the earlier copy cannot be read")
+    if data is None:
+        return Content(problem="too large or too garbled to read for links")
+    return read_content(url, content_type, data, role)
+
+
+def served_graph(url: str, content: Content, payload_digest: str, scope: Scope) -> PageGraph:
+    path = Path(url)
+    links = page_links(content.links, scope)
+    state = State(state_id(path), path, url, content.title, content.text, payload_digest, links=links)
+    return PageGraph(url, state.id, (state,))
+
+
+def page_links(links: Iterable[Link], scope: Scope) -> tuple[Link, ...]:
+    """The first link to each page in scope. These become the graph's `link` edges."""
+    first: dict[str, Link] = {}
+    for link in links:
+        if link.role in (Role.PAGE, Role.FRAME):
+            first.setdefault(link.url, link)
+    return tuple(link for url, link in first.items() if scope.contains(url))

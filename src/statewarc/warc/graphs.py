@@ -1,0 +1,82 @@
+"""State graphs as metadata records. Every field's value is one line of JSON.
+
+    urn:statewarc:snapshot:DIGEST   title, text, and one `document` for the page and for each frame
+    urn:statewarc:graph:PAGE-URL    page, then each `state` (which names its snapshot's digest), then each `edge`
+
+A snapshot is stored once in a collection, however many states and crawls show it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from hashlib import blake2b
+from pathlib import Path as Folder
+from typing import Any
+
+from statewarc.model.actions import Path
+from statewarc.model.captures import Location
+from statewarc.model.codec import actions_from, dumps, edge_from, links_from, loads, omissions_from
+from statewarc.model.graphs import Document, Luck, PageGraph, State
+from statewarc.warc.reader import read_fields
+from statewarc.warc.writer import WarcWriter
+
+SNAPSHOT = "urn:statewarc:snapshot:"
+GRAPH = "urn:statewarc:graph:"
+
+Place = tuple[str, Location]
+"""A snapshot's digest, and where it is."""
+
+_PAGE_FACTS = ("url", "root", "omissions", "captures", "luck", "masks", "loads", "events")
+_STATE_FACTS = ("id", "url", "digest", "explored", "links")
+
+
+def write_graph(warcs: WarcWriter, graph: PageGraph, stored: Callable[[str], Location | None]) -> list[Place]:
+    """Returns the place of each state's snapshot. `stored` tells where the collection has one already."""
+    written: dict[str, Location] = {}
+    places = []
+    fields = [("page", dumps({name: getattr(graph, name) for name in _PAGE_FACTS}))]
+    for state in graph.states:
+        snapshot = [("title", dumps(state.title)), ("text", dumps(state.text))]
+        snapshot += [("document", dumps(document)) for document in state.dom]
+        digest = blake2b("\n".join(value for _, value in snapshot).encode(), digest_size=20).hexdigest()
+        if digest not in written:
+            written[digest] = stored(digest) or warcs.write_metadata(SNAPSHOT + digest, snapshot).location
+        places.append((digest, written[digest]))
+        facts = {name: getattr(state, name) for name in _STATE_FACTS}
+        fields.append(("state", dumps(facts | {"actions": state.path.actions, "snapshot": digest})))
+    warcs.write_metadata(GRAPH + graph.url, fields + [("edge", dumps(edge)) for edge in graph.edges])
+    return places
+
+
+def read_dom(folder: Folder, location: Location) -> tuple[Document, ...]:
+    """The documents of the snapshot at that place."""
+    return tuple(Document(**data) for data in _values(read_fields(folder, location), "document"))
+
+
+def read_graph(
+    folder: Folder, fields: Sequence[tuple[str, str]], snapshots: Mapping[str, Location]
+) -> tuple[PageGraph, list[Place]] | None:
+    """What `write_graph` was given, less the DOMs, and what it returned. None if a snapshot is missing."""
+    (page,) = _values(fields, "page")
+    facts = _values(fields, "state")
+    if any(state["snapshot"] not in snapshots for state in facts):
+        return None
+    places = [(state["snapshot"], snapshots[state["snapshot"]]) for state in facts]
+    states = (_state(page["url"], state, read_fields(folder, at)) for state, (_, at) in zip(facts, places, strict=True))
+    page |= {
+        "states": tuple(states),
+        "edges": tuple(map(edge_from, _values(fields, "edge"))),
+        "omissions": omissions_from(page["omissions"]),
+        "captures": tuple(page["captures"]),
+        "luck": page["luck"] and Luck(**page["luck"]),
+        "masks": tuple(page["masks"]),
+    }
+    return PageGraph(**page), places
+
+
+def _state(page: str, facts: Any, snapshot: Sequence[tuple[str, str]]) -> State:
+    (title,), (text,) = _values(snapshot, "title"), _values(snapshot, "text")
+    path, links = Path(page, actions_from(facts["actions"])), links_from(facts["links"])
+    return State(facts["id"], path, facts["url"], title, text, facts["digest"], facts["explored"], links=links)
+
+
+def _values(fields: Sequence[tuple[str, str]], name: str) -> list[Any]:
+    return [loads(value) for key, value in fields if key == name]
