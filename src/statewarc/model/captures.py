@@ -94,7 +94,7 @@ class Capture:
 
     @property
     def media_type(self) -> str:
-        return self.headers.get("Content-Type").partition(";")[0].strip().lower()
+        return self.headers.media_type
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """HTTP messages."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,7 +13,10 @@ class Headers(tuple[tuple[str, str], ...]):
     def get(self, name: str) -> str:
         """The first value of that name, or an empty string."""
         name = name.lower()
-        return next((value for key, value in self if key.lower() == name), "")
+        for key, value in self:
+            if key.lower() == name:
+                return value
+        return ""
 
     def get_all(self, name: str) -> list[str]:
         name = name.lower()
@@ -25,8 +29,26 @@ class Headers(tuple[tuple[str, str], ...]):
     def replacing(self, name: str, value: str) -> "Headers":
         return Headers((*self.without(name), (name, value)))
 
+    @property
+    def media_type(self) -> str:
+        return self.get("Content-Type").partition(";")[0].strip().lower()
+
+    @property
+    def cookies(self) -> list[tuple[str, str]]:
+        """The names and values that a request carries."""
+        pairs = (pair.strip().partition("=") for line in self.get_all("Cookie") for pair in line.split(";"))
+        return [(name, value) if equals else ("", name) for name, equals, value in pairs if name or value]
+
+    def with_cookies(self, cookies: Iterable[tuple[str, str]]) -> "Headers":
+        line = "; ".join(f"{name}={value}" if name else value for name, value in cookies)
+        return self.replacing("Cookie", line) if line else self.without("Cookie")
+
 
 NO_HEADERS = Headers()
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+PASSING_ERRORS = frozenset({429, 502, 503, 504})
+"""Statuses that say nothing of the resource, only that the server cannot answer now."""
 
 
 @dataclass(frozen=True, slots=True)

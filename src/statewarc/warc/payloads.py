@@ -7,7 +7,7 @@ from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from isal import isal_zlib
 
@@ -17,6 +17,8 @@ from statewarc.model.http import Headers
 CHUNK = 2**18
 IN_MEMORY = 2**21
 """Bytes of a payload beyond which it waits on disk."""
+
+InflateError = cast(type[Exception], isal_zlib.error)  # its stubs call it an instance
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -138,7 +140,7 @@ def _undo(coding: str, data: bytes, limit: int) -> bytes | None:
         if coding == "deflate":
             wrapped = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
             return _joined([zlib.decompressobj(15 if wrapped else -15).decompress(data, limit + 1)], limit)
-    except (isal_zlib.error, zlib.error):
+    except (InflateError, zlib.error):
         pass
     return None
 

@@ -14,9 +14,9 @@ from statewarc.model.captures import Location
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import Headers
 from statewarc.warc.fields import parse_fields, parse_head
-from statewarc.warc.payloads import CHUNK, decode
+from statewarc.warc.payloads import CHUNK, InflateError, decode
 
-DAMAGE = (EOFError, ValueError, igzip_lib.IsalError)
+DAMAGE = (EOFError, ValueError, InflateError)
 """What reading raises where the bytes are not a whole record."""
 
 

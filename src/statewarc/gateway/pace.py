@@ -1,0 +1,104 @@
+"""How fast each host is asked."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Protocol
+
+from statewarc.model.http import Headers
+
+BURST = 4
+"""Requests that a rested host may get at once."""
+LONGEST_WAIT = 600.0
+"""Seconds up to which Crawl-delay and Retry-After are obeyed."""
+
+
+class Pacer(Protocol):
+    """Everything that workers on one crawl must share for a host's manners to hold."""
+
+    def turn(self, host: str, urgent: bool) -> AbstractAsyncContextManager[None]:
+        """Wait until the host may be asked, and hold one of its connections. Urgent requests go first."""
+
+    def space(self, host: str, seconds: float) -> None:
+        """Keep the host's requests that far apart from now on, with no bursts."""
+
+    def pause(self, host: str, seconds: float) -> None:
+        """Leave the host alone for a while."""
+
+
+class _Host:
+    """A token bucket, kept as the time at which it will be full again, and a queue for its connections."""
+
+    def __init__(self, delay: float, connections: int) -> None:
+        self.delay = delay
+        self.burst = BURST
+        self.full_at = 0.0
+        self.paused_until = 0.0
+        self.last_start = 0.0
+        self.free = connections
+        self.urgent: deque[asyncio.Future[None]] = deque()
+        self.patient: deque[asyncio.Future[None]] = deque()
+        self._alarm: asyncio.TimerHandle | None = None
+
+    def admit(self) -> None:
+        """Start as many waiting requests as may start now."""
+        if self._alarm:
+            self._alarm.cancel()
+        while self.free and (queue := self.urgent or self.patient):
+            now = time.monotonic()
+            wait = max(self.paused_until, self.full_at - (self.burst - 1) * self.delay) - now
+            if wait > 0:
+                self._alarm = asyncio.get_running_loop().call_later(max(wait, 0.001), self.admit)
+                return
+            if not (waiter := queue.popleft()).cancelled():
+                self.free -= 1
+                self.full_at = max(self.full_at, now) + self.delay
+                self.last_start = now
+                waiter.set_result(None)
+
+
+class LocalPacer:
+    """The Pacer of a crawl on one machine."""
+
+    def __init__(self, delay: float, connections: int) -> None:
+        self._hosts: defaultdict[str, _Host] = defaultdict(lambda: _Host(delay, connections))
+
+    @asynccontextmanager
+    async def turn(self, host: str, urgent: bool) -> AsyncIterator[None]:
+        state, waiter = self._hosts[host], asyncio.get_running_loop().create_future()
+        (state.urgent if urgent else state.patient).append(waiter)
+        state.admit()
+        try:
+            await waiter
+            yield
+        finally:
+            if not waiter.cancelled():
+                state.free += 1
+                state.admit()
+
+    def space(self, host: str, seconds: float) -> None:
+        state = self._hosts[host]
+        state.delay, state.burst = max(state.delay, min(seconds, LONGEST_WAIT)), 1
+        state.full_at = state.last_start + state.delay
+
+    def pause(self, host: str, seconds: float) -> None:
+        state = self._hosts[host]
+        state.paused_until = max(state.paused_until, time.monotonic() + min(seconds, LONGEST_WAIT))
+
+
+def retry_after(headers: Headers) -> float:
+    """The seconds that a response asks us to wait."""
+    value = headers.get("Retry-After")
+    if not value:
+        return 0
+    if value.isascii() and value.isdigit():
+        return float(value)
+    try:
+        when = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return 0
+    return max(0, (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

@@ -1,0 +1,66 @@
+"""The files that hold a login: a profile that `statewarc login` saved, or a browser's cookies.txt."""
+
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from statewarc.model.captures import Cookie
+from statewarc.model.errors import InputError, StatewarcError
+
+_HTTP_ONLY = "#HttpOnly_"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Profile:
+    cookies: tuple[Cookie, ...]
+    storage: dict[str, dict[str, str]] = field(default_factory=dict)
+    """localStorage, by origin."""
+
+
+def read_profile(path: Path) -> Profile:
+    try:
+        return TypeAdapter(Profile).validate_json(_read(path))
+    except ValidationError:
+        # Pydantic's message quotes the input.
+        raise InputError(f"{path} is not a profile; make one with `statewarc login URL`") from None
+
+
+def write_profile(path: Path, profile: Profile) -> None:
+    """Only the owner can read the file, and an earlier one survives a failure."""
+    try:
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=path.name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(TypeAdapter(Profile).dump_json(profile, indent=2))
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise StatewarcError(f"cannot write {path}: {error.strerror}; choose another place") from error
+
+
+def read_cookies_txt(path: Path) -> list[Cookie]:
+    """The Netscape format. Expiry dates are left for the server to judge, so a stale file shows as a lost login."""
+    cookies = []
+    for number, line in enumerate(_read(path).splitlines(), 1):
+        text = line.lstrip().removeprefix(_HTTP_ONLY)
+        if not text.strip() or text.startswith("#"):
+            continue
+        parts = text.split("\t") if "\t" in text else text.split(None, 6)
+        if len(parts) not in (6, 7) or not {parts[1].upper(), parts[3].upper()} <= {"TRUE", "FALSE"}:
+            raise InputError(f"{path}, line {number}: not a cookie; export the file in the Netscape cookies.txt format")
+        domain, shared, folder, secure, _, name, value = [*parts, ""][:7]
+        domain = ("." if shared.upper() == "TRUE" else "") + domain.lstrip(".").lower()
+        cookies.append(Cookie(name, value.strip(), domain, folder, secure.upper() == "TRUE", _HTTP_ONLY in line))
+    return cookies
+
+
+def _read(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

@@ -1,0 +1,87 @@
+"""Putting a response into the WARCs: whole, or as a revisit when its payload is there already."""
+
+import asyncio
+from collections.abc import Iterator
+
+from statewarc.model.captures import Capture, Record, Reply
+from statewarc.model.errors import StatewarcError
+from statewarc.model.http import Headers
+from statewarc.model.protocols import History
+from statewarc.model.settings import Deduplication
+from statewarc.rules import revisits
+from statewarc.warc.captures import Asked, Received, write_duplicate, write_response, write_unchanged
+from statewarc.warc.payloads import MemoryBody, Spool
+from statewarc.warc.reader import StoredBody
+from statewarc.warc.writer import WarcWriter
+
+OWN_FILE = 2**26
+"""Bytes of a payload beyond which a thread writes it to a file of its own, so that the crawl need not wait."""
+
+
+class Recorder:
+    def __init__(self, settings: Deduplication, history: History, warcs: WarcWriter) -> None:
+        self._settings = settings
+        self._history = history
+        self._warcs = warcs
+
+    def reply(self, capture: Capture) -> Reply:
+        return Reply(capture, StoredBody(self._warcs.folder, capture.original.location))
+
+    def can_refer_to(self, capture: Capture) -> bool:
+        """A payload whose file has been moved away must be stored again."""
+        return (self._warcs.folder / capture.original.location.file).is_file()
+
+    def unchanged(self, asked: Asked, previous: Capture, not_modified: Headers | None) -> Reply:
+        capture = write_unchanged(self._warcs, asked, previous, not_modified)
+        self._history.note(capture)
+        return self.reply(capture)
+
+    async def record(self, asked: Asked, received: Received, previous: Capture | None) -> Reply:
+        payload = received.payload
+        if original := self._original(asked, received, previous):
+            capture = write_duplicate(self._warcs, asked, received, original)
+        elif payload.size > OWN_FILE:
+            capture = await asyncio.to_thread(self._write_apart, asked, received)
+        else:
+            capture = write_response(self._warcs, asked, received)
+        self._history.note(capture)
+        if payload.in_memory:
+            return Reply(capture, MemoryBody(b"".join(payload), received.headers))
+        return self.reply(capture)
+
+    def _write_apart(self, asked: Asked, received: Received) -> Capture:
+        warcs = WarcWriter(self._warcs.folder, self._warcs.crawl)
+        try:
+            return write_response(warcs, asked, received)
+        finally:
+            warcs.close()
+
+    def _original(self, asked: Asked, received: Received, previous: Capture | None) -> Record | None:
+        payload = received.payload
+        if not revisits.may_share_payload(asked.request.method, received.status, payload.size, received.truncated):
+            return None
+        if not revisits.covers(self._settings, received.headers.media_type):
+            return None
+        candidates = self._candidates(asked.key, payload.digest, previous)
+        twin = revisits.twin(candidates, payload.digest, received.status, received.headers)
+        return twin.original if twin and self._holds(twin, payload) else None
+
+    def _candidates(self, key: str, digest: str, previous: Capture | None) -> Iterator[Capture]:
+        """The same URL's first, since a revisit of that replays in every tool."""
+        if previous:
+            yield previous
+        originals = self._history.originals(digest)
+        if self._settings.full:
+            originals = [each for each in originals if each in self._history.held(each.key)]
+        yield from (each for each in originals if each.key == key)
+        if self._settings.match != "url":
+            yield from originals
+
+    def _holds(self, twin: Capture, payload: Spool) -> bool:
+        """SHA-1 collisions exist, and so does damage: where it is cheap, the bytes decide."""
+        if not payload.in_memory:
+            return self.can_refer_to(twin)
+        try:
+            return b"".join(StoredBody(self._warcs.folder, twin.original.location).payload()) == b"".join(payload)
+        except StatewarcError:
+            return False

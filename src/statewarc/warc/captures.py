@@ -1,0 +1,208 @@
+"""A capture as records, and back.
+
+    [metadata]            for a 304, its real headers
+    response or revisit
+    request               last, so that it marks the capture as whole
+
+The request record's `Statewarc-Capture` field holds, as JSON, what HTTP does not say and the catalog needs.
+"""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from statewarc.model.actions import Action, Event
+from statewarc.model.captures import Capture, Cause, Location, Purpose, Record, Revisit
+from statewarc.model.http import Headers, Request
+from statewarc.warc.fields import WARC_FIELDS, format_date, format_fields, format_head, format_uri
+from statewarc.warc.payloads import Spool
+from statewarc.warc.writer import Draft, WarcWriter
+
+NOTE_FIELD = "Statewarc-Capture"
+
+_PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
+_RESPONSE = ("Content-Type", "application/http; msgtype=response")
+_REQUEST = ("Content-Type", "application/http; msgtype=request")
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """A request as it is to be recorded."""
+
+    key: str
+    variant: tuple[tuple[str, str], ...]
+    request: Request
+    cause: Cause
+    time: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    """A response as it is to be recorded."""
+
+    status: int
+    head: bytes
+    headers: Headers
+    payload: Spool
+    truncated: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Answer:
+    """What a capture says of its response, whichever kind of record holds it."""
+
+    status: int
+    headers: Headers
+    digest: str
+    size: int
+    downloaded: int
+    original: Record | None = None
+    revisit: Revisit | None = None
+    truncated: str = ""
+
+
+def write_response(warcs: WarcWriter, asked: Asked, received: Received) -> Capture:
+    payload, cut = received.payload, received.truncated
+    fields = [_RESPONSE, ("WARC-Payload-Digest", payload.digest), *([("WARC-Truncated", cut)] if cut else [])]
+    answer = _Answer(received.status, received.headers, payload.digest, payload.size, payload.size, truncated=cut)
+    draft = Draft("response", asked.request.url, asked.time, fields, received.head, payload)
+    return _write(warcs, asked, answer, [draft], {})
+
+
+def write_duplicate(warcs: WarcWriter, asked: Asked, received: Received, original: Record) -> Capture:
+    """The headers of a response whose payload is already stored."""
+    digest, size = received.payload.digest, received.payload.size
+    answer = _Answer(received.status, received.headers, digest, size, size, original, Revisit.IDENTICAL)
+    fields = [_RESPONSE, *_reference(Revisit.IDENTICAL, digest, original), ("WARC-Truncated", "length")]
+    return _write(warcs, asked, answer, [Draft("revisit", asked.request.url, asked.time, fields, received.head)], {})
+
+
+def write_unchanged(warcs: WarcWriter, asked: Asked, previous: Capture, not_modified: Headers | None) -> Capture:
+    """An earlier capture that still stands: on the word of a 304 with those headers, or else on the user's."""
+    if not_modified is None:
+        profile, evidence = Revisit.IDENTICAL, [("not-asked", "the URL matches never_refetch")]
+    else:
+        profile = Revisit.NOT_MODIFIED
+        evidence = [("http-status", "304"), *(("http-header", f"{name}: {value}") for name, value in not_modified)]
+    url, original = asked.request.url, previous.original
+    # pywb replays a revisit that holds 304 headers as an empty page, so the block stays empty.
+    revisit = Draft("revisit", url, asked.time, _reference(profile, previous.digest, original))
+    about = [("Content-Type", WARC_FIELDS), ("WARC-Concurrent-To", revisit.id)]
+    drafts = [Draft("metadata", url, asked.time, about, format_fields(evidence)), revisit]
+    answer = _Answer(previous.status, previous.headers, previous.digest, previous.size, 0, original, profile)
+    return _write(warcs, asked, answer, drafts, {"status": previous.status, "headers": previous.headers[:]})
+
+
+def _reference(profile: Revisit, digest: str, original: Record) -> list[tuple[str, str]]:
+    return [
+        ("WARC-Profile", _PROFILES + profile),
+        ("WARC-Payload-Digest", digest),
+        ("WARC-Refers-To", original.id),
+        ("WARC-Refers-To-Target-URI", format_uri(original.url)),
+        ("WARC-Refers-To-Date", format_date(original.time)),
+    ]
+
+
+def _write(warcs: WarcWriter, asked: Asked, answer: _Answer, drafts: list[Draft], note: dict[str, Any]) -> Capture:
+    note = {"crawl": warcs.crawl, "key": asked.key, "variant": asked.variant, **_cause_note(asked.cause), **note}
+    if answer.original:
+        place = answer.original.location
+        note |= {"original": (place.file, place.offset, place.length), "size": answer.size}
+    text = json.dumps({name: value for name, value in note.items() if value}, separators=(",", ":"))
+    fields = [_REQUEST, ("WARC-Concurrent-To", drafts[-1].id), (NOTE_FIELD, text)]
+    records = warcs.write([*drafts, Draft("request", asked.request.url, asked.time, fields, _message(asked.request))])
+    return _capture(asked, answer, records[-2], sum(record.location.length for record in records))
+
+
+def _message(request: Request) -> bytes:
+    target = "/" + request.url.partition("://")[2].partition("/")[2]
+    headers = [(name.encode(), value.encode(errors="replace")) for name, value in request.headers]
+    return format_head(f"{request.method} {format_uri(target)} HTTP/1.1".encode(), headers) + request.body
+
+
+def _cause_note(cause: Cause) -> dict[str, Any]:
+    return {
+        "purpose": cause.purpose,
+        "via": cause.via,
+        "label": cause.label,
+        "actions": [(a.event, a.xpath, a.label, a.value, a.tag, a.attributes) for a in cause.actions],
+        "browser": cause.in_browser,
+        "repeat": cause.repeat,
+        "cookies": cause.cookies,
+    }
+
+
+def _capture(asked: Asked, answer: _Answer, record: Record, stored: int) -> Capture:
+    return Capture(
+        key=asked.key,
+        variant=asked.variant,
+        request=asked.request,
+        cause=asked.cause,
+        status=answer.status,
+        headers=answer.headers,
+        digest=answer.digest,
+        size=answer.size,
+        downloaded=answer.downloaded,
+        stored=stored,
+        record=record,
+        original=answer.original or record,
+        revisit=answer.revisit,
+        truncated=answer.truncated,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A record as read back, less a response's payload."""
+
+    record: Record
+    fields: Headers
+    first_line: str
+    headers: Headers
+    size: int
+    """Of the block after the HTTP head."""
+    body: bytes
+
+
+def capture_from(response: Written, request: Written, stored: int) -> Capture:
+    """The capture that was written as those two records."""
+    note = json.loads(request.fields.get(NOTE_FIELD))
+    sent = Request(request.record.url, request.first_line.partition(" ")[0], request.headers, request.body)
+    asked = Asked(note["key"], _pairs(note.get("variant", ())), sent, _cause_from(note), request.record.time)
+    return _capture(asked, _answer_from(response, note), response.record, stored)
+
+
+def _answer_from(response: Written, note: dict[str, Any]) -> _Answer:
+    fields, digest = response.fields, response.fields.get("WARC-Payload-Digest")
+    status = note.get("status") or int(response.first_line.split()[1])
+    if "original" not in note:
+        size = response.size
+        return _Answer(status, response.headers, digest, size, size, truncated=fields.get("WARC-Truncated"))
+    time = datetime.fromisoformat(fields.get("WARC-Refers-To-Date"))
+    url, place = fields.get("WARC-Refers-To-Target-URI"), Location(*note["original"])
+    original = Record(fields.get("WARC-Refers-To"), url, time, place)
+    profile = Revisit(fields.get("WARC-Profile").removeprefix(_PROFILES))
+    if response.first_line:
+        return _Answer(status, response.headers, digest, note["size"], note["size"], original, profile)
+    return _Answer(status, Headers(_pairs(note.get("headers", ()))), digest, note["size"], 0, original, profile)
+
+
+def _cause_from(note: dict[str, Any]) -> Cause:
+    actions = (
+        Action(Event(event), xpath, label, value, tag, _pairs(attributes))
+        for event, xpath, label, value, tag, attributes in note.get("actions", ())
+    )
+    return Cause(
+        Purpose(note["purpose"]),
+        via=note.get("via", ""),
+        label=note.get("label", ""),
+        actions=tuple(actions),
+        in_browser=note.get("browser", False),
+        repeat=note.get("repeat", 0),
+        cookies=_pairs(note.get("cookies", ())),
+    )
+
+
+def _pairs(entries: Any) -> tuple[tuple[str, str], ...]:
+    return tuple((name, value) for name, value in entries)

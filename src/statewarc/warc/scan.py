@@ -1,0 +1,113 @@
+"""Reading one of our own files from end to end, and mending one that a crash left torn."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from statewarc.model.captures import Capture, Location, Record
+from statewarc.model.errors import StatewarcError
+from statewarc.model.http import NO_HEADERS
+from statewarc.warc.captures import NOTE_FIELD, Written, capture_from
+from statewarc.warc.fields import parse_fields
+from statewarc.warc.payloads import cannot_write
+from statewarc.warc.reader import DAMAGE, RecordStream
+from statewarc.warc.writer import CRAWL_FIELD
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    """What `WarcWriter.write_metadata` wrote."""
+
+    record: Record
+    fields: list[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Scanned:
+    crawl: int
+    entry: Capture | Metadata
+
+
+def scan(file: Path) -> Iterator[Scanned]:
+    """The file's captures and metadata records, in order, up to a torn tail. Other damage raises StatewarcError."""
+    crawl = 0
+    for group in _groups(file, 0, strict=True):
+        last = group[-1]
+        kind = last.fields.get("WARC-Type")
+        if kind == "warcinfo":
+            crawl = int(dict(parse_fields(last.body)).get(CRAWL_FIELD, 0))
+        elif kind == "metadata":
+            yield Scanned(crawl, Metadata(last.record, parse_fields(last.body)))
+        elif last.fields.get(NOTE_FIELD):
+            yield Scanned(crawl, capture_from(group[-2], last, sum(each.record.location.length for each in group)))
+
+
+def repair_tail(file: Path, synced: int | None = None) -> int:
+    """Cut the file after its last whole capture or record, or remove it if it has none. Returns the bytes cut.
+
+    `synced` is the end of a capture or record that is known to be safe. Reading starts there, and any damage after
+    it counts as torn. Without it, damage that no crash explains raises StatewarcError and nothing is cut.
+    """
+    end = synced or 0
+    for group in _groups(file, end, strict=synced is None):
+        end = group[-1].record.location.offset + group[-1].record.location.length
+    try:
+        excess = max(0, file.stat().st_size - end)
+        if not end:
+            file.unlink()
+        elif excess:
+            os.truncate(file, end)
+    except OSError as error:
+        raise cannot_write(file.parent, error) from error
+    return excess
+
+
+def _groups(file: Path, offset: int, strict: bool) -> Iterator[list[Written]]:
+    """The records that were written together."""
+    group = []
+    for written in _records(file, offset, strict):
+        group.append(written)
+        kind = written.fields.get("WARC-Type")
+        if kind in ("warcinfo", "request") or (kind == "metadata" and not written.fields.get("WARC-Concurrent-To")):
+            yield group
+            group = []
+
+
+def _records(path: Path, offset: int, strict: bool) -> Iterator[Written]:
+    try:
+        with path.open("rb", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            while offset < size:
+                try:
+                    written = _read(file, path.name, offset)
+                except DAMAGE as error:
+                    if not strict or isinstance(error, EOFError) or _ends_unwritten(file, size):
+                        return
+                    raise StatewarcError(f"{path} is damaged at offset {offset}; restore it from a copy") from error
+                yield written
+                offset += written.record.location.length
+    except OSError as error:
+        raise StatewarcError(f"cannot read {path}: {error.strerror}; restore it from a copy") from error
+
+
+def _ends_unwritten(file: IO[bytes], size: int) -> bool:
+    """After a power cut, blocks that never reached the disk read as zeros. No gzip trailer is all zeros."""
+    file.seek(max(0, size - 8))
+    return not any(file.read())
+
+
+def _read(file: IO[bytes], name: str, offset: int) -> Written:
+    file.seek(offset)
+    stream = RecordStream(file)
+    fields = stream.fields
+    kind = fields.get("WARC-Type")
+    first_line, headers = stream.head() if kind in ("request", "response", "revisit") else ("", NO_HEADERS)
+    body = b"" if kind == "response" else b"".join(stream.chunks())
+    size = len(body) + sum(map(len, stream.chunks()))
+    location = Location(name, offset, stream.finish() - offset)
+    time = datetime.fromisoformat(fields.get("WARC-Date"))
+    record = Record(fields.get("WARC-Record-ID"), fields.get("WARC-Target-URI"), time, location)
+    return Written(record, fields, first_line, headers, size, body)
