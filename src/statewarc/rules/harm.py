@@ -1,0 +1,112 @@
+"""Decides which requests a well-mannered crawler keeps to itself, by what they say and what set them off."""
+
+from statewarc.model.actions import Action, Event
+from statewarc.model.captures import Cause, Purpose
+from statewarc.model.http import Request
+from statewarc.rules import writes
+from statewarc.rules.labels.meaning import Meaning, meaning_of_label, meaning_of_names, speaks_of_search
+from statewarc.rules.urls import normalise, suffix_of, without_fragment
+
+_REASONS = {Meaning.LOG_OUT: "would log out", Meaning.DELETE: "would delete"}
+
+# A button's label is a command however wordy; elsewhere, many words make a headline.
+_WORDS_ON_BUTTON = 14
+_WORDS_ON_OTHERS = 6
+_WORDS_ON_LINK = 3
+
+_STATIC_SUFFIXES = frozenset(
+    {"css", "js", "mjs", "wasm", "woff", "woff2", "ttf", "otf", "eot", "mp3", "mp4", "ogg", "webm"}
+    | {"png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico"}
+)
+_UNAIMED = (Event.SCROLL, Event.WAIT, Event.UNLOAD)
+_NAMING = ("id", "class", "name", "value", "data-action", "data-testid")
+_DESCRIBING = ("type", "role", "name", "id", "class", "placeholder", "title", "aria-label", "action")
+
+
+def objection(request: Request, cause: Cause) -> str:
+    """Why the request should not be sent, as a short fixed phrase; empty if it is harmless."""
+    fields = writes.fields_of(request)
+    method = writes.method_of(request, fields)
+    if method not in writes.READING_METHODS and method != "POST":
+        return f"{method} request" if method in ("PUT", "PATCH", "DELETE") else "method that may write"
+    if writes.is_mutation(request, fields):
+        return "GraphQL mutation"
+    if method != "POST" and cause.purpose is Purpose.RESOURCE and suffix_of(request.url) in _STATIC_SUFFIXES:
+        return ""
+    action = _deciding_action(cause.actions)
+    meaning = max(writes.command_in(request, fields), _meaning_behind(request, cause, action))
+    if meaning in _REASONS:
+        return _REASONS[meaning]
+    if method != "POST":
+        return ""
+    if meaning is Meaning.ACT:
+        return "POST behind an act"
+    if _only_reads(action) and not writes.holds_personal_data(fields):
+        return ""
+    if cause.purpose is Purpose.PAGE or (action and action.attribute("form-method").lower() == "post"):
+        return "POST form"
+    return "POST of typed text" if action and action.event in (Event.TYPE, Event.SUBMIT) else ""
+
+
+def reads_as_harmful(action: Action) -> bool:
+    """Whether the control reads as one that logs out or deletes."""
+    return _meaning_of(action) in _REASONS
+
+
+def _deciding_action(actions: tuple[Action, ...]) -> Action | None:
+    """The last action, or the one that it only confirms."""
+    for action in reversed(actions):
+        if _meaning_of(action) is not Meaning.CONFIRM:
+            # "Continue" in a POST form sends that form, whatever harmless thing came before it.
+            in_form = actions[-1].attribute("form-method") and _meaning_of(action) < Meaning.ACT
+            return actions[-1] if in_form else action
+    return actions[-1] if actions else None
+
+
+def _meaning_behind(request: Request, cause: Cause, action: Action | None) -> Meaning:
+    if action is None:
+        return _meaning_of_link(cause.label, request.url)
+    target = normalise(action.attribute("href"), cause.via) if action.attribute("href").partition("#")[0] else None
+    if request.method == "GET" and target and without_fragment(target) == request.url:
+        return _meaning_of_link(action.label, request.url)
+    return _meaning_of(action)
+
+
+def _meaning_of_link(label: str, url: str) -> Meaning:
+    """Manuals label their pages "DELETE", so such a link counts only when it points at a record."""
+    meaning = meaning_of_label(label, _WORDS_ON_OTHERS)
+    if meaning is Meaning.DELETE:
+        terse = meaning_of_label(label, _WORDS_ON_LINK) is meaning
+        return meaning if terse and writes.names_a_record(url) else Meaning.UNKNOWN
+    return meaning
+
+
+def _meaning_of(action: Action) -> Meaning:
+    if action.event in _UNAIMED:
+        return Meaning.UNKNOWN
+    is_button = action.tag in ("button", "input") or action.attribute("role") == "button"
+    most_words = _WORDS_ON_BUTTON if is_button else _WORDS_ON_OTHERS
+    labels = [action.label, action.value] if action.event is Event.CHANGE else [action.label]
+    meanings = [Meaning.UNKNOWN]
+    if _is_icon(action.label):
+        labels += (action.attribute("aria-label"), action.attribute("title"))
+        meanings += (meaning_of_names(action.attribute(name)) for name in (*_NAMING, "onclick"))
+    meaning = max(*meanings, *(meaning_of_label(label, most_words) for label in labels))
+    if meaning is Meaning.DELETE and suffix_of(f"http://host/{action.attribute('href')}") in ("html", "htm", "md"):
+        return Meaning.UNKNOWN
+    return meaning
+
+
+def _is_icon(label: str) -> bool:
+    letters = [char for char in label if char.isalpha()]
+    return not letters or (len(letters) == 1 and letters[0].isascii())
+
+
+def _only_reads(action: Action | None) -> bool:
+    if action is None:
+        return False
+    if any(speaks_of_search(action.attribute(name)) for name in _DESCRIBING) or speaks_of_search(action.label):
+        return True
+    # A pager's numbers and arrows say what they are only in their target.
+    pager = _is_icon(action.label) and meaning_of_names(action.attribute("href")) is Meaning.READ
+    return action.event is not Event.TYPE and (pager or _meaning_of(action) is Meaning.READ)

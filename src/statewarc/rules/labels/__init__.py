@@ -1,0 +1,1 @@
+"""Reads what a control's label means, in the web's main languages."""

@@ -1,0 +1,105 @@
+"""Tells a command from a heading or a noun, by which verb a label has and where it stands."""
+
+import re
+from collections.abc import Callable
+from enum import IntEnum
+from functools import lru_cache
+
+from statewarc.rules.labels import latin_script, other_scripts
+from statewarc.rules.labels.language import ICON_NAMES, ICONS, Language
+from statewarc.rules.labels.phrases import Phrases, fold
+
+_LANGUAGES = (*latin_script.LANGUAGES, *other_scripts.LANGUAGES)
+_LONGEST_LABEL = 200
+_IDEOGRAPH = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+# API documentation heads each entry like this.
+_HTTP_OPERATION = re.compile(r"\s*(?:DELETE|POST)\s*/")
+
+
+class Meaning(IntEnum):
+    """What using a control would do, from the mildest to the gravest."""
+
+    UNKNOWN = 0
+    READ = 1
+    """Search, filter, sort or turn a page."""
+    CONFIRM = 2
+    ACT = 3
+    DELETE = 4
+    LOG_OUT = 5
+
+
+def _phrases(column: Callable[[Language], str], *positions: str) -> Phrases:
+    return Phrases(column(language) for language in _LANGUAGES if not positions or language.verb in positions)
+
+
+class _Verbs:
+    def __init__(self, column: Callable[[Language], str]) -> None:
+        self.all = _phrases(column)
+        self._last = _phrases(column, "either end")
+        self._anywhere = _phrases(column, "anywhere")
+
+    def command(self, clause: str) -> bool:
+        return self.all.open(clause) or self._last.close(clause) or self._anywhere.occur_in(clause)
+
+
+_LOG_OUT = _Verbs(lambda language: language.log_out)
+_DELETE = _Verbs(lambda language: language.delete)
+_ACT = _Verbs(lambda language: language.act)
+_APPLY = _Verbs(lambda language: language.apply)
+_CONFIRM = _phrases(lambda language: language.confirm)
+_SEARCH = _phrases(lambda language: language.search)
+_PAGING = _phrases(lambda language: language.paging)
+_FILLER = _phrases(lambda language: language.filler)
+_HARMLESS = _phrases(lambda language: language.harmless)
+_QUESTION = _phrases(lambda language: language.question)
+_QUESTION_ANYWHERE = _phrases(lambda language: language.question, "either end", "anywhere")
+_CONJUNCTION = _phrases(lambda language: language.conjunction)
+
+
+@lru_cache(maxsize=4096)
+def meaning_of_label(label: str, most_words: int) -> Meaning:
+    """What a label commands. One with more words than given is taken for a heading."""
+    label = label[:_LONGEST_LABEL]
+    text = fold(label) or " ".join(word for icon, word in ICONS.items() if icon in label)
+    if _HTTP_OPERATION.match(label) or _QUESTION.open(text) or _QUESTION_ANYWHERE.occur_in(text):
+        return Meaning.UNKNOWN
+    if len(text.split()) + len(_IDEOGRAPH.findall(text)) // 2 > most_words:
+        return Meaning.UNKNOWN
+    text = _HARMLESS.removed_from(text)
+    plain = _FILLER.removed_from(text)
+    if text and (_CONFIRM.match(text) or _CONFIRM.match(plain)):
+        return Meaning.CONFIRM
+    return max(map(_meaning_of_clause, {text, plain, *_CONJUNCTION.split(plain)}))
+
+
+def meaning_of_names(names: str) -> Meaning:
+    """What the ids, classes and the like that programmers gave to a control say of it."""
+    text = " ".join(ICON_NAMES.get(word, word) for word in fold(names[:_LONGEST_LABEL]).split())
+    for verbs, meaning in ((_LOG_OUT, Meaning.LOG_OUT), (_DELETE, Meaning.DELETE), (_ACT, Meaning.ACT)):
+        if verbs.all.occur_in(text):
+            return Meaning.ACT if meaning is Meaning.DELETE and _SEARCH.occur_in(text) else meaning
+    return Meaning.READ if _SEARCH.occur_in(text) or _PAGING.occur_in(text) else Meaning.UNKNOWN
+
+
+def speaks_of_search(text: str) -> bool:
+    return _SEARCH.occur_in(fold(text[:_LONGEST_LABEL]))
+
+
+def meaning_of_word(word: str) -> Meaning:
+    """Whether a part of a URL is nothing but a word for logging out or deleting."""
+    text = fold(word[:_LONGEST_LABEL])
+    if _LOG_OUT.all.is_one(text):
+        return Meaning.LOG_OUT
+    return Meaning.DELETE if _DELETE.all.is_one(text) or text in ("del", "trash") else Meaning.UNKNOWN
+
+
+def _meaning_of_clause(clause: str) -> Meaning:
+    about_search = _SEARCH.occur_in(clause)
+    if _LOG_OUT.command(clause):
+        return Meaning.LOG_OUT
+    if _DELETE.command(clause):
+        # "Remove filter" mostly widens a list, but may drop a saved filter: let it read, and not write.
+        return Meaning.ACT if about_search else Meaning.DELETE
+    if _ACT.command(clause) or (_APPLY.command(clause) and not about_search):
+        return Meaning.ACT
+    return Meaning.READ if about_search or _PAGING.open(clause) else Meaning.UNKNOWN

@@ -1,0 +1,104 @@
+"""Recognises requests that say, in their own method, URL or body, that they would change something."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from urllib.parse import parse_qsl, unquote
+
+import orjson
+
+from statewarc.model.http import Request
+from statewarc.rules.labels.meaning import Meaning, meaning_of_word
+from statewarc.rules.urls import path_of, query_of, suffix_of
+
+READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+SERVER_SCRIPTS = frozenset({"", "php", "asp", "aspx", "ashx", "jsp", "do", "action", "cgi", "pl", "cfm", "json"})
+
+_OVERRIDE_HEADERS = ("X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override")
+_COMMAND_PARAMETERS = frozenset({"action", "act", "do", "op", "cmd", "command", "task", "mode", "method", "a", "func"})
+_DOCUMENTATION = re.compile(r"/(?:docs?|documentation|manual|reference|help|guides?|tags?|questions)/", re.IGNORECASE)
+_RECORD_ID = re.compile(r"\d+|(?=.*\d)[\da-f-]{8,}", re.IGNORECASE)
+_MULTIPART_FIELD = re.compile(r'; name="([^"\r\n]*)"\r\n(?:[^\r\n]+\r\n)?\r\n([^\r]*)')
+_PERSONAL_FIELD = re.compile(r"passw|pwd|e-?mail|comment|message|card|iban|phone|address", re.IGNORECASE)
+
+_GRAPHQL_PROSE = re.compile(r'""".*?(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
+_GRAPHQL_MUTATION = re.compile(r"(?:\A|\})[\s,\ufeff]*+mutation\b[\s,]*+\w*+[\s,]*+(?:\{|\(\s*\$|@)")
+
+
+def fields_of(request: Request) -> list[tuple[str, object]]:
+    """The names and values in the query and the body, be that a form, JSON or a batch of JSON."""
+    return [*parse_qsl(query_of(request.url), keep_blank_values=True), *_body_fields(request)]
+
+
+def method_of(request: Request, fields: list[tuple[str, object]]) -> str:
+    """The gravest method that the request uses, or asks the server to take it for."""
+    overrides = [*map(request.headers.get, _OVERRIDE_HEADERS), *(value for name, value in fields if name == "_method")]
+    claimed = {str(method).strip().upper() for method in overrides}
+    return min(claimed & {"DELETE", "MERGE", "PATCH", "PUT"}, default=request.method.upper())
+
+
+def is_mutation(request: Request, fields: list[tuple[str, object]]) -> bool:
+    for name, value in (*fields, ("query", request.body.decode(errors="replace"))):
+        if not isinstance(value, str):
+            continue
+        if name in ("query", "mutation") and _GRAPHQL_MUTATION.search(_GRAPHQL_PROSE.sub(" ", value)):
+            return True
+        # A persisted operation comes without its text, so its name is all there is to go by.
+        if name in ("operationName", "fb_api_req_friendly_name") and value.endswith("Mutation"):
+            return True
+    return False
+
+
+def holds_personal_data(fields: list[tuple[str, object]]) -> bool:
+    return any(value and _PERSONAL_FIELD.search(name) for name, value in fields)
+
+
+def names_a_record(url: str) -> bool:
+    """Whether the URL hands an id to a program, rather than naming a document."""
+    if suffix_of(url) not in SERVER_SCRIPTS or _DOCUMENTATION.search(path_of(url)):
+        return False
+    parts = (*path_of(url).split("/"), *(value for _, value in parse_qsl(query_of(url))))
+    return any(map(_RECORD_ID.fullmatch, parts))
+
+
+def command_in(request: Request, fields: list[tuple[str, object]]) -> Meaning:
+    """Whether the request's own words tell the server to log out or to delete."""
+    said = {_meaning(value) for name, value in fields if name.lower() in _COMMAND_PARAMETERS and isinstance(value, str)}
+    said |= {_meaning(name) for name, value in fields if value not in ("0", "false", False, None, [], {})}
+    if not _DOCUMENTATION.search(path := path_of(request.url)):
+        in_path = {_meaning(_stem(segment)) for segment in path.split("/")}
+        # "/Map/delete" is a page about deleting; "/posts/7/delete" is not.
+        aimed = Meaning.DELETE in in_path and (request.method not in READING_METHODS or names_a_record(request.url))
+        said |= in_path if aimed else in_path - {Meaning.DELETE}
+    return max(said, default=Meaning.UNKNOWN)
+
+
+def _stem(segment: str) -> str:
+    return unquote(segment).partition(";")[0].partition(".")[0]
+
+
+@lru_cache(maxsize=4096)
+def _meaning(word: str) -> Meaning:
+    # MediaWiki and others join the verb to its subject.
+    return meaning_of_word(re.sub(r"(?i)^(?:\w+:)?(?:user|account|do)[_-]?(?=log|sign)", "", word[:100]))
+
+
+def _body_fields(request: Request) -> Iterator[tuple[str, object]]:
+    text = request.body.decode(errors="replace")
+    if "multipart" in request.headers.get("Content-Type").lower():
+        for name, value in _MULTIPART_FIELD.findall(text):
+            yield from _json_fields(value) if name == "operations" else [(name, value)]
+    elif text.lstrip().startswith(("{", "[")):
+        yield from _json_fields(text)
+    else:
+        yield from parse_qsl(text)
+
+
+def _json_fields(text: str) -> Iterator[tuple[str, object]]:
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return
+    for operation in value if isinstance(value, list) else [value]:
+        if isinstance(operation, dict):
+            yield from operation.items()
