@@ -8,40 +8,43 @@ from statewarc.rules.labels.phrases import Phrases, fold
 
 _LONGEST_CHOICE = 60
 
-_WALL = Phrases([
+_WALL = Phrases(
     "consent, gdpr, your privacy, privacy choices, privacy preferences, privacy settings, our partners",
     "personal data, tracking technologies, consentimiento, su privacidad, tu privacidad, consentement, vie privée",
-    "traceurs, témoins, einwilligung, privatsphäre, datenschutzeinstellungen, consentimento, sua privacidade, consenso",
-    "tua privacy, куки, персональных данных, toestemming, uw privacy, ciasteczka, ciasteczek, prywatność, rodo, çerez",
-    "çerezler, çerezleri, kuki, privasi anda, कुकी, कुकीज़, تعريف الارتباط, الكوكيز, クッキー, 쿠키, 隐私, 隱私",
-])  # fmt: skip
-_REFUSE = Phrases([
-    "reject, decline, refuse, deny, disagree, do not accept, don t accept, do not agree, do not consent, no thanks, =no",
-    "necessary, essential, essentials, required only, only required, without accepting, without agreeing, opt out",
-    "rechazar, rechazo, denegar, necesarias, sin aceptar, no acepto, refuser, refus, sans accepter, nécessaires",
-    "ablehnen, verweigern, notwendige, essenzielle, erforderliche, ohne zustimmung, nicht zustimmen, rejeitar, recusar",
-    "necessários, sem aceitar, não aceito, rifiuta, rifiuto, necessari, senza accettare, non accetto, отклонить",
-    "отказаться, необходимые, не согласен, weigeren, weiger, afwijzen, noodzakelijke, niet akkoord, odrzuć, odmów",
-    "niezbędne, nie zgadzam, reddet, gerekli, zorunlu, kabul etmiyorum, tolak, अस्वीकार, رفض, 拒绝, 拒絕, 不同意, 不接受",
-    "必要, 拒否, 同意しない, 必須, 거부, 거절, 필수, 동의하지",
-])  # fmt: skip
-_CLOSE = Phrases([
-    "close, dismiss, =x, cerrar, fermer, schließen, fechar, chiudi, закрыть, sluiten, zamknij, kapat, tutup, बंद करें",
-    "إغلاق, 关闭, 關閉, 閉じる, 닫기",
-])  # fmt: skip
-_ACCEPT = Phrases([
-    "accept, agree, allow, =consent, i consent, ok, okay, got it, understand, understood, =continue, =yes, aceptar",
-    "acepto, entendido, permitir, accepter, accepte, compris, autoriser, d accord, akzeptieren, zustimmen, annehmen",
-    "einverstanden, verstanden, erlauben, zulassen, aceitar, aceito, concordo, entendi, accetta, accetto, capito",
-    "принять, принимаю, согласен, понятно, хорошо, ок, accepteren, accepteer, akkoord, toestaan, akceptuj, akceptuję",
-    "zgadzam, rozumiem, kabul, tamam, anladım, terima, setuju, स्वीकार, सहमत, قبول, موافق, أوافق, 接受, 同意, 允许, 允許",
-    "知道了, 承諾, 許可, 受け入れ, 동의, 수락, 허용",
-])  # fmt: skip
-_DETOUR = Phrases([
+    "traceurs, témoins, einwilligung, privatsphäre, datenschutzeinstellungen, consentimento, sua privacidade",
+    "consenso, tua privacy, куки, персональных данных, toestemming, uw privacy, ciasteczka, ciasteczek",
+    "prywatność, rodo, çerez, çerezler, çerezleri, kuki, privasi anda, कुकी, कुकीज़, تعريف الارتباط, الكوكيز",
+    "クッキー, 쿠키, 隐私, 隱私",
+)
+_REFUSE = Phrases(
+    "reject, decline, refuse, deny, disagree, do not accept, don t accept, do not agree, do not consent",
+    "no thanks, =no, necessary, essential, essentials, required only, only required, without accepting",
+    "without agreeing, opt out, rechazar, rechazo, denegar, necesarias, sin aceptar, no acepto, refuser, refus",
+    "sans accepter, nécessaires, ablehnen, verweigern, notwendige, essenzielle, erforderliche, ohne zustimmung",
+    "nicht zustimmen, rejeitar, recusar, necessários, sem aceitar, não aceito, rifiuta, rifiuto, necessari",
+    "senza accettare, non accetto, отклонить, отказаться, необходимые, не согласен, weigeren, weiger, afwijzen",
+    "noodzakelijke, niet akkoord, odrzuć, odmów, niezbędne, nie zgadzam, reddet, gerekli, zorunlu",
+    "kabul etmiyorum, tolak, अस्वीकार, رفض, 拒绝, 拒絕, 不同意, 不接受, 必要, 拒否, 同意しない, 必須, 거부, 거절",
+    "필수, 동의하지",
+)
+_CLOSE = Phrases(
+    "close, dismiss, =x, cerrar, fermer, schließen, fechar, chiudi, закрыть, sluiten, zamknij, kapat, tutup",
+    "बंद करें, إغلاق, 关闭, 關閉, 閉じる, 닫기",
+)
+_ACCEPT = Phrases(
+    "accept, agree, allow, =consent, i consent, ok, okay, got it, understand, understood, =continue, =yes",
+    "aceptar, acepto, entendido, permitir, accepter, accepte, compris, autoriser, d accord, akzeptieren",
+    "zustimmen, annehmen, einverstanden, verstanden, erlauben, zulassen, aceitar, aceito, concordo, entendi",
+    "accetta, accetto, capito, принять, принимаю, согласен, понятно, хорошо, ок, accepteren, accepteer, akkoord",
+    "toestaan, akceptuj, akceptuję, zgadzam, rozumiem, kabul, tamam, anladım, terima, setuju, स्वीकार, सहमत, قبول",
+    "موافق, أوافق, 接受, 同意, 允许, 允許, 知道了, 承諾, 許可, 受け入れ, 동의, 수락, 허용",
+)
+_DETOUR = Phrases(
     "settings, preferences, manage, customise, customize, policy, learn more, read more, details, subscribe, pay",
-    "configurar, política, suscribirse, suscribirme, pagar, paramétrer, personnaliser, politique, abonner, einstellungen",
-    "abonnieren, impostazioni, abbonati, настройки, instellingen, ustawienia, ayarlar, 设置, 設定, 政策, 설정",
-])  # fmt: skip
+    "configurar, política, suscribirse, suscribirme, pagar, paramétrer, personnaliser, politique, abonner",
+    "einstellungen, abonnieren, impostazioni, abbonati, настройки, instellingen, ustawienia, ayarlar, 设置, 設定",
+    "政策, 설정",
+)
 _CROSSES = ("×", "✕", "✖", "╳")
 _TOGGLES = {"checkbox", "radio", "switch", "tab"}
 

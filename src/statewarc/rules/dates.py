@@ -39,7 +39,7 @@ _DATE = "|".join(
     )
 )
 _JOINT = r"(?:T|,? (?:at |um |à |a las |в |- )?)"
-DATE = rf"(?:{WEEKDAY},? )?(?:{_DATE})(?: ?{WEEKDAY})?(?:{_JOINT}?{CLOCK})?"
+DATE = rf"(?:{WEEKDAY},? )?(?:{_DATE})(?: ?{WEEKDAY})?(?:{_JOINT}?{CLOCK}(?: {WEEKDAY})?)?"
 TIME_AGO = (
     r"(?:\d+|an?|a few) ?(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|month|year|[smhd])s? ago\b|\bjust now\b"
     r"|\b(?:vor|il y a|hace|há) \d+ (?:se[ckg]|minut|stund|heure|hora|tag|jour|d[ií]a|woche|sema|monat|mois|mes)\w*"

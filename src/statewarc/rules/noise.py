@@ -19,8 +19,14 @@ _COUNTED = (
     r"visitors?|visits|(?:page ?)?views|hits|(?:users|guests|people) online|besucher|aufrufe|visiteurs|vues|visitas"
     r"|visitantes|visualizzazioni|visualizações|bezoekers|просмотр\w*|посетител\w*"
 )
-_COUNTED_UNSPACED = r"(?:访问|訪問|浏览|瀏覽|阅读|閱讀|点击|點擊|点阅|點閱)(?:量|次数|次數|人数|人數|人次|数|數)?|访客|訪客|閲覧数|アクセス数|조회수|방문자"
-_TIMED = r"\b(?:generated|rendered|served|loaded|processed|executed|took|elapsed|results?|queries|(?:load|query|render|response|execution|generation) time)\b|耗时|用时|耗時"
+_COUNTED_UNSPACED = (
+    r"(?:访问|訪問|浏览|瀏覽|阅读|閱讀|点击|點擊|点阅|點閱)(?:量|次数|次數|人数|人數|人次|数|數)?"
+    r"|访客|訪客|閲覧数|アクセス数|조회수|방문자"
+)
+_TIMED = (
+    r"\b(?:generated|rendered|served|loaded|processed|executed|took|elapsed|results?|queries"
+    r"|(?:load|query|render|response|execution|generation) time)\b|耗时|用时|耗時"
+)
 _NOT_A_PRICE = r"(?! ?(?:[$€£¥%元円]|eur|usd|gbp|dollar|pound))"
 
 _IN_CONTEXT = (

@@ -15,9 +15,10 @@ _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _CHARACTER_REFERENCE = re.compile(r"&%23(\d+);")
 # "example.org:8080/a" begins with a host and a port, though it has the form of a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
-_USERINFO = re.compile(r"(?:[a-z]+:[/\\]+|//)?[^/\\?#]*@", re.IGNORECASE)
-_AROUND_SEED = re.compile(r"^[\s\ufeff\u200b\"'<]+|[\s\u200b\">]+$")
-_LOCAL_HOST = re.compile(r"localhost|.*\.localhost|[\d.]+|\[.*\]")
+_USERINFO = re.compile(r"(?:[^/\\:]*:[/\\]+|//)?[^/\\?#]*@")
+_AROUND_SEED = ' \t\r\n\f\v\u00a0\u200b\u3000\ufeff"<>'
+_LOCAL_HOST = re.compile(r"localhost|.*\.localhost|[\d.]+")
+_NO_ADDRESS = re.compile(r"[/\\.]|\d+(?:\.\d*)?$")
 
 
 def normalise(text: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
@@ -42,7 +43,7 @@ def normalise(text: str, base: str | None = None, encoding: str = "utf-8") -> st
 
 def seed_url(text: str) -> str:
     """The URL that a person means by what they typed or pasted."""
-    typed = _AROUND_SEED.sub("", text)
+    typed = text.strip(_AROUND_SEED)
     if not typed.lower().startswith("mailto:") and (userinfo := _USERINFO.match(typed)):
         shown = typed[userinfo.end() :]
         raise InputError(f"the URL of {_quoted(shown)} holds a user name; leave it out and use --auth USER:PASSWORD")
@@ -116,16 +117,18 @@ def _with_query_in(label: str, text: str) -> str:
 
 def _with_scheme(address: str) -> str | None:
     """HTTPS, except for the kinds of address that seldom have a certificate."""
-    url = None if address.startswith(("/", "\\", ".")) else normalise(f"http://{address}")
-    if url is None:
+    # A lone number, such as a row number in a seed list, would pass for an IPv4 address.
+    if _NO_ADDRESS.match(address):
         return None
-    name, _, port = host_of(url).rpartition(":") if re.search(r":\d+$", host_of(url)) else (host_of(url), "", "")
-    if port == "443":
-        return normalise(f"https://{address}")
-    if port or _LOCAL_HOST.fullmatch(name):
-        # A lone number, such as a row number in a seed list, would pass for an IPv4 address.
-        return None if re.fullmatch(r"\d+(\.\d*)?", address) else url
-    return normalise(f"https://{address}") if "." in name.strip(".") else None
+    plain, secure = normalise(f"http://{address}"), normalise(f"https://{address}")
+    if plain is None or secure is None:
+        return None
+    name = hostname_of(plain)
+    if host_of(plain).endswith(":443"):
+        return secure
+    if host_of(secure) != name or _LOCAL_HOST.fullmatch(name):
+        return plain
+    return secure if "." in name.strip(".") else None
 
 
 def _quoted(text: str) -> str:

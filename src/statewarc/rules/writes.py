@@ -22,7 +22,7 @@ _MULTIPART_FIELD = re.compile(r'; name="([^"\r\n]*)"\r\n(?:[^\r\n]+\r\n)?\r\n([^
 _PERSONAL_FIELD = re.compile(r"passw|pwd|e-?mail|comment|message|card|iban|phone|address", re.IGNORECASE)
 
 _GRAPHQL_PROSE = re.compile(r'""".*?(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
-_GRAPHQL_MUTATION = re.compile(r"(?:\A|\})[\s,\ufeff]*+mutation\b[\s,]*+\w*+[\s,]*+(?:\{|\(\s*\$|@)")
+_GRAPHQL_MUTATION = re.compile(r"[\s,\ufeff]*+mutation\b[\s,]*+\w*+[\s,]*+(?:\{|\([\s,]*[$]|@)")
 
 
 def fields_of(request: Request) -> list[tuple[str, object]]:
@@ -41,7 +41,7 @@ def is_mutation(request: Request, fields: list[tuple[str, object]]) -> bool:
     for name, value in (*fields, ("query", request.body.decode(errors="replace"))):
         if not isinstance(value, str):
             continue
-        if name in ("query", "mutation") and _GRAPHQL_MUTATION.search(_GRAPHQL_PROSE.sub(" ", value)):
+        if name in ("query", "mutation") and "mutation" in value and _defines_mutation(value):
             return True
         # A persisted operation comes without its text, so its name is all there is to go by.
         if name in ("operationName", "fb_api_req_friendly_name") and value.endswith("Mutation"):
@@ -71,6 +71,16 @@ def command_in(request: Request, fields: list[tuple[str, object]]) -> Meaning:
         aimed = Meaning.DELETE in in_path and (request.method not in READING_METHODS or names_a_record(request.url))
         said |= in_path if aimed else in_path - {Meaning.DELETE}
     return max(said, default=Meaning.UNKNOWN)
+
+
+def _defines_mutation(document: str) -> bool:
+    """Only at the top level is the word a keyword; below it, it is a geneticist's field."""
+    depth = 0
+    for stretch in _GRAPHQL_PROSE.sub(" ", document).split("}"):
+        if depth == 0 and _GRAPHQL_MUTATION.match(stretch):
+            return True
+        depth += stretch.count("{") - 1
+    return False
 
 
 def _stem(segment: str) -> str:

@@ -45,9 +45,8 @@ def read_html(url: str, markup: str, encoding: str) -> Content:
     roots = page.read(markup)
     heading = roots[0].css_first("title:not(svg title)")
     title = " ".join(heading.text().split()) if heading else ""
-    scripted = page.scripted or _has_handlers(markup, roots)
     text = "\n".join(filter(None, map(take_text, roots)))
-    return Content(page.findings.links, True, title, text, scripted, page.findings.problem)
+    return Content(page.findings.links, True, title, text, page.scripted, page.findings.problem)
 
 
 def links_in_dom(document: Document) -> tuple[Link, ...]:
@@ -78,9 +77,11 @@ class _Page:
                 self.findings.base = normalise(base.attrs["href"] or "", self.findings.base) or self.findings.base
             self._shown += roots
             self._read_trees(roots)
+            self.scripted = self.scripted or _has_handlers(markup, roots)
         return self._shown
 
     def _read_trees(self, trees: list[LexborNode]) -> None:
+        """Read the trees, and add to them the content of each template met."""
         for tree in trees:
             for node in tree.css(_WORTH_READING):
                 tag, attributes = node.tag or "", node.attributes

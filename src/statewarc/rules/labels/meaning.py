@@ -29,7 +29,7 @@ class Meaning(IntEnum):
 
 
 def _phrases(column: Callable[[Language], str], *positions: str) -> Phrases:
-    return Phrases(column(language) for language in _LANGUAGES if not positions or language.verb in positions)
+    return Phrases(*(column(language) for language in _LANGUAGES if not positions or language.verb in positions))
 
 
 class _Verbs:

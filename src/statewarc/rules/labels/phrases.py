@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 _ACCENTS = re.compile(r"[\u0300-\u036f\u064b-\u065f\u0640\u00ad\u200b-\u200f\ufe0f]")
 # Devanagari's vowel signs are not word characters to Python.
@@ -20,7 +19,7 @@ def fold(text: str) -> str:
 class Phrases:
     """Comma-separated phrases, to be sought in folded text. One that opens with "=" counts only as the whole text."""
 
-    def __init__(self, lists: Iterable[str]) -> None:
+    def __init__(self, *lists: str) -> None:
         phrases = [phrase.strip() for listed in lists for phrase in listed.split(",") if phrase.strip()]
         self._whole = frozenset(fold(phrase) for phrase in phrases)
         parts = sorted({fold(phrase) for phrase in phrases if not phrase.startswith("=")}, key=len, reverse=True)

@@ -1,0 +1,195 @@
+import json
+
+import pytest
+
+from statewarc.model.actions import Action, Event
+from statewarc.model.captures import Cause, Purpose
+from statewarc.model.http import Headers, Request
+from statewarc.model.views import Control
+from statewarc.rules.consent import wall_dismissal
+from statewarc.rules.harm import objection, reads_as_harmful
+
+SITE = "http://a.example"
+GET, POST = Request(SITE + "/api"), Request(SITE + "/api", "POST", body=b"id=1")
+
+HARMLESS = """Sort order|Post 12|Comments|Older posts|Saved searches|How to delete a file|Order by date|Orders
+Read more|Deleted items|Purchase history|Book reviews|Exit fullscreen|Report 2024|Votes|Apply filters|Clear search
+Log in|Next|Submit search|Voter information|Check out our blog|DELETE /pet/{id} Deletes a pet|Payment methods
+Star Wars|Tab a&b c|评论|排序|发布时间|如何删除文件|下一页|已删除|退出全屏|提交查询|購買記錄|Ordenar por
+Comentarios|Seguir leyendo|Commentaires|Trier par|Bestellungen|Wie man Dateien löschen|Filter zurücksetzen
+Ordina per prezzo|Комментарии|Как удалить файл|コメント|削除する方法|保存済み|댓글|삭제된 항목|التعليقات|Reacties
+Komentarze|Yorumlar|Silah|Komentar|टिप्पणियाँ"""
+ACTS = """Place order|Execute|Buy now|Order now|Add to cart|Send|Save changes|Save search|Vote|Like 12|Post
+Post comment|Submit|Subscribe|Proceed to checkout|Review and pay|Remove filter|👍|立即购买|提交订单|发表评论|儲存
+Comprar ahora|Añadir al carrito|Ajouter au panier|J’aime|S'abonner|Jetzt kaufen|Zahlungspflichtig bestellen
+Änderungen speichern|Salvar|Acquista ora|Оформить заказ|Отправить|カートに入れる|今すぐ購入する|저장하기|إرسال
+Opslaan|Wyślij|Sepete ekle|SATIN AL|Kirim|अभी खरीदें"""
+GRAVE = """Delete|Delete post|DELETE|Yes, delete it|Permanently remove|Save and log out|Sign Out|Logout (ann)
+Log-out|🗑️|Move to trash|Unsubscribe|Delete all of my messages and files for good|删除|确认删除|刪除留言|退出
+退出登录|登出|Eliminar|Cerrar sesión|Se déconnecter|Tout supprimer|Beitrag löschen|Abmelden|Excluir|Sair|Elimina
+Esci|Удалить|Выйти|コメントを削除する|ログアウト|댓글 삭제|삭제하기|로그아웃|حذف|تسجيل الخروج|Verwijderen|Uitloggen
+Usuń|Wyloguj się|Yorumu sil|ÇIKIŞ YAP|Hapus|Keluar|टिप्पणी हटाएं|लॉग आउट करें"""
+
+
+def labels(table):
+    return table.replace("\n", "|").split("|")
+
+
+def control(label, event=Event.CLICK, tag="button", **attributes):
+    named = tuple((name.strip("_").replace("_", "-"), value) for name, value in attributes.items())
+    return Action(event, "/html/body/*", label, tag=tag, attributes=named)
+
+
+def behind(request, *actions, purpose=Purpose.AJAX):
+    return objection(request, Cause(purpose, SITE + "/", actions=actions))
+
+
+@pytest.mark.parametrize("label", labels(HARMLESS))
+def test_a_harmless_control_may_post(label):
+    assert behind(POST, control(label)) == ""
+
+
+@pytest.mark.parametrize("label", labels(ACTS))
+def test_an_act_may_read_but_not_post(label):
+    assert (behind(GET, control(label)), behind(POST, control(label))) == ("", "POST behind an act")
+
+
+@pytest.mark.parametrize("label", labels(GRAVE))
+def test_nothing_is_sent_behind_log_out_or_delete(label):
+    assert behind(GET, control(label)) in ("would log out", "would delete")
+    assert reads_as_harmful(control(label))
+
+
+def test_a_delete_dialog_still_gets_its_pictures_but_no_beacon():
+    assert behind(Request(SITE + "/bin.png"), control("Delete"), purpose=Purpose.RESOURCE) == ""
+    assert behind(Request(SITE + "/x.php?id=1"), control("Delete"), purpose=Purpose.RESOURCE) == "would delete"
+
+
+def test_a_headline_is_not_a_command():
+    assert behind(GET, control("Delete your old accounts today, say the experts", tag="div")) == ""
+
+
+def test_an_icon_is_judged_by_its_other_names():
+    assert reads_as_harmful(control("", class_="fa fa-trash"))
+    assert reads_as_harmful(control("×", id="removeRow"))
+    assert reads_as_harmful(control("\ue872", title="Löschen"))
+    assert not reads_as_harmful(control("×", class_="close"))
+    assert not reads_as_harmful(control("Details", class_="remove-margin"))
+    assert behind(POST, control("2", class_="post-2 order-1")) == ""
+
+
+def test_ok_means_what_came_before_it():
+    assert behind(GET, control("Delete"), control("OK")) == "would delete"
+    assert behind(POST, control("购买"), control("确定")) == "POST behind an act"
+    assert behind(POST, control("Comments"), control("Yes")) == ""
+    assert behind(GET, control("Delete"), control("Cancel")) == ""
+    assert behind(POST, control("Search"), control("Continue", form_method="post")) == "POST form"
+
+
+@pytest.mark.parametrize(
+    ("label", "target", "reason"),
+    [
+        ("DELETE", "/sql-delete.html", ""),
+        ("DELETE", "/docs/15/delete", ""),
+        ("delete()", "/Map/delete", ""),
+        ("How to delete a file", "/posts/7", ""),
+        ("How to log out", "/blog/how-to-log-out", ""),
+        ("Results", "/search?q=logout", ""),
+        ("Log out", "/bye", "would log out"),
+        ("", "/users/sign_out", "would log out"),
+        ("", "/wiki/Special:UserLogout", "would log out"),
+        ("", "/doku.php?do=logout", "would log out"),
+        ("", "/index.php?logout", "would log out"),
+        ("", "/posts/7/delete", "would delete"),
+        ("", "/admin.php?action=delete&id=7", "would delete"),
+        ("Delete", "/item.php?id=7", "would delete"),
+    ],
+)
+def test_a_link_is_judged_by_its_label_and_its_url_whether_followed_or_clicked(label, target, reason):
+    request = Request(SITE + target)
+    assert objection(request, Cause(Purpose.PAGE, SITE + "/", label)) == reason
+    assert behind(request, control(label, tag="a", href=target), purpose=Purpose.PAGE) == reason
+
+
+def test_a_manual_page_named_delete_may_be_clicked():
+    assert not reads_as_harmful(control("DELETE", tag="a", href="sql-delete.html"))
+
+
+@pytest.mark.parametrize(
+    ("request_", "reason"),
+    [
+        (POST, ""),
+        (Request(SITE + "/", "OPTIONS"), ""),
+        (Request(SITE + "/", "PUT"), "PUT request"),
+        (Request(SITE + "/", "MKCOL"), "method that may write"),
+        (Request(SITE + "/", "POST", body=b"a=1&_method=delete"), "DELETE request"),
+        (Request(SITE + "/", "POST", body=b'{"_method": "PATCH"}'), "PATCH request"),
+        (Request(SITE + "/?_method=PUT"), "PUT request"),
+        (Request(SITE + "/", "POST", Headers([("x-http-method-override", "DELETE")])), "DELETE request"),
+        (Request(SITE + "/api/items/delete", "POST"), "would delete"),
+        (Request(SITE + "/graphql?query=mutation%7Blike%7D"), "GraphQL mutation"),
+        (Request(SITE + "/search?query=mutation+(genetics)"), ""),
+        (Request(SITE + "/", "POST", body=b'{"operationName": "LikeMutation"}'), "GraphQL mutation"),
+    ],
+)
+def test_a_request_that_says_it_writes_is_withheld(request_, reason):
+    assert behind(request_) == reason
+
+
+@pytest.mark.parametrize(
+    ("document", "reason"),
+    [
+        ("mutation { like }", "GraphQL mutation"),
+        ("# note\nfragment F on T { a } mutation Add($a: Int) { add }", "GraphQL mutation"),
+        ('query { find(text: "} mutation {") { mutation { id } } }', ""),
+        ("{ gene { id } mutation { id } }", ""),
+    ],
+)
+def test_a_graphql_mutation_is_withheld_however_it_is_wrapped(document, reason):
+    bodies = [document, json.dumps({"query": document}), json.dumps([{"query": "{a}"}, {"query": document}])]
+    assert {behind(Request(SITE + "/graphql", "POST", body=body.encode())) for body in bodies} == {reason}
+
+
+@pytest.mark.parametrize(
+    ("action", "reason"),
+    [
+        (control("Go", form_method="post"), "POST form"),
+        (control("Search", form_method="post"), ""),
+        (control("Next page", form_method="post"), ""),
+        (control("2", tag="a", href="javascript:__doPostBack('grid','Page$2')", form_method="post"), ""),
+        (control("Your name", Event.TYPE, "input"), "POST of typed text"),
+        (control("Previous employer", Event.TYPE, "input"), "POST of typed text"),
+        (control("", Event.TYPE, "input", name="q"), ""),
+        (control("请输入关键词", Event.TYPE, "input"), ""),
+        (control("", Event.SUBMIT, "form", role="search"), ""),
+        (control("", Event.SUBMIT, "form"), "POST of typed text"),
+    ],
+)
+def test_forms_and_typed_text_are_posted_only_to_search_or_turn_a_page(action, reason):
+    assert behind(POST, action) == reason
+
+
+def test_a_form_that_posts_itself_or_holds_personal_data_is_withheld():
+    assert behind(POST, purpose=Purpose.PAGE) == "POST form"
+    step = Request(SITE + "/wizard", "POST", body=b"email=a%40b.example")
+    assert behind(step, control("Next", form_method="post")) == "POST form"
+
+
+@pytest.mark.parametrize(
+    ("overlay", "choices", "chosen"),
+    [
+        ("We use cookies", "Accept all|Settings|Reject all", "Reject all"),
+        ("We value your privacy", "I agree|Accept only necessary", "Accept only necessary"),
+        ("We use cookies", "Cookie policy|Got it", "Got it"),
+        ("We use cookies", "Accept|×", "×"),
+        ("Wir verwenden Cookies", "Alle akzeptieren|Ablehnen und abonnieren", "Alle akzeptieren"),
+        ("Nous utilisons des cookies", "Tout accepter|Continuer sans accepter", "Continuer sans accepter"),
+        ("本网站使用Cookie", "同意|不同意", "不同意"),
+        ("クッキーを使用します", "同意する|同意しない", "同意しない"),
+        ("Delete this post?", "OK|No", None),
+        ("", "Accept", None),
+    ],
+)
+def test_a_consent_wall_is_refused_where_it_can_be(overlay, choices, chosen):
+    picked = wall_dismissal([Control(control(label), overlay=overlay) for label in labels(choices)])
+    assert (picked and picked.action.label) == chosen
