@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy.exc import DBAPIError
-
+from statewarc.archive.changes import Change, changes_between
 from statewarc.archive.graphs import Graph, edge_entries, state_entries
+from statewarc.archive.reading import reading
+from statewarc.archive.report import Report, report_on
+from statewarc.archive.requests import RequestEntry, Selection, request_entries
+from statewarc.archive.states import StateWithDom, state_with_dom
+from statewarc.archive.summary import CrawlEntry, crawl_entries
 from statewarc.catalog.database import Catalog
-from statewarc.catalog.queries.crawls import chosen_crawl
-from statewarc.model.errors import StatewarcError
+from statewarc.catalog.queries.crawls import chosen_crawl, chosen_pair
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
 from statewarc.rules.urls import seed_url
@@ -61,24 +64,50 @@ class Collection:
         seeds = dict.fromkeys(map(seed_url, [urls] if isinstance(urls, str) else urls))
         return await run_crawl(self.folder, list(seeds), settings or Settings(), watch, retry_failed)
 
+    def crawls(self) -> list[CrawlEntry]:
+        """Oldest first."""
+        with reading(self.folder) as catalog:
+            return crawl_entries(catalog)
+
     def graph(self, crawl: int | None = None) -> Graph:
         """The states of all pages, with the actions and links between them."""
         crawl = self._chosen(crawl)
         return Graph(crawl, self._stream(state_entries, crawl), self._stream(edge_entries, crawl))
 
-    @contextmanager
-    def _catalog(self) -> Iterator[Catalog]:
-        try:
-            with Catalog.open(self.folder) as catalog:
-                yield catalog
-        except DBAPIError as error:
-            remedy = f"`statewarc reindex {self.folder}` rebuilds it"
-            raise StatewarcError(f"cannot read the catalog of {self.folder}: {error.orig}; {remedy}") from error
+    def state(self, reference: str, crawl: int | None = None) -> StateWithDom:
+        """The state with that id, start of an id, one-line path, or page URL."""
+        with reading(self.folder) as catalog:
+            return state_with_dom(catalog, chosen_crawl(catalog, crawl), reference)
+
+    def requests(
+        self,
+        crawl: int | None = None,
+        *,
+        fate: str | None = None,
+        purpose: str | None = None,
+        method: str | None = None,
+        status: int | None = None,
+        url: str | None = None,
+    ) -> Iterator[RequestEntry]:
+        """The requests seen or found that meet all the conditions given. `url` is a regular expression."""
+        selection = Selection(fate, purpose, method, status, url)
+        return self._stream(partial(request_entries, selection=selection), self._chosen(crawl))
+
+    def report(self, crawl: int | None = None) -> Report:
+        """Totals, savings, and what was missed and why."""
+        with reading(self.folder) as catalog:
+            return report_on(catalog, chosen_crawl(catalog, crawl))
+
+    def changes(self, old: int | None = None, new: int | None = None) -> Iterator[Change]:
+        """What differs between two crawls: by default the latest, and the one before `new`."""
+        with reading(self.folder) as catalog:
+            old, new = chosen_pair(catalog, old, new)
+        return self._stream(partial(changes_between, old=old), new)
 
     def _chosen(self, crawl: int | None) -> int:
-        with self._catalog() as catalog:
+        with reading(self.folder) as catalog:
             return chosen_crawl(catalog, crawl)
 
     def _stream(self, read: Callable[[Catalog, int], Iterator[_Entry]], crawl: int) -> Iterator[_Entry]:
-        with self._catalog() as catalog:
+        with reading(self.folder) as catalog:
             yield from read(catalog, crawl)

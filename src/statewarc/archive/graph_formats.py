@@ -34,7 +34,8 @@ def as_graphml(graph: Graph) -> Iterator[str]:
     for state in graph.states:
         yield f"<node id={quoteattr(state['id'])}>{_data(state, _NODE_KEYS)}</node>\n"
     for edge in graph.edges:
-        yield f"<edge source={quoteattr(edge['from'])} target={quoteattr(edge['to'])}>{_data(edge, _EDGE_KEYS)}</edge>\n"
+        ends = f"source={quoteattr(edge['from'])} target={quoteattr(edge['to'])}"
+        yield f"<edge {ends}>{_data(edge, _EDGE_KEYS)}</edge>\n"
     yield "</graph>\n</graphml>\n"
 
 

@@ -17,7 +17,15 @@ from statewarc.model.errors import InputError, StatewarcError
 # The summaries stand here so that `--help` imports no command.
 COMMANDS = {
     "crawl": "Archive sites into a collection, or resume or repeat its crawl.",
+    "demo": "Crawl a little Ajax site on this machine, to see what statewarc does.",
+    "report": "Print a crawl's totals and savings, and what was missed and why.",
+    "changes": "List what was added, removed and changed between two crawls.",
     "graph": "Print the state graph.",
+    "state": "Show one state: its path, text or DOM.",
+    "requests": "Print every request seen or found, and what became of it.",
+    "status": "List a collection's crawls, and tell how far the latest has come.",
+    "reindex": "Rebuild the catalog from the WARC files.",
+    "doctor": "Check the browser, its sandbox, the fonts and the disk.",
 }
 
 

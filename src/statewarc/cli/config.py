@@ -49,8 +49,7 @@ def configure(file: Path | None, flags: Mapping[str, Any]) -> Config:
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        text = decode(file.read_bytes())
-        values = tomllib.loads(re.sub(r"\r\n?", "\n", text))
+        values = tomllib.loads(decode(file.read_bytes()))
     except OSError as error:
         raise InputError(f"cannot read the config file {file}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:

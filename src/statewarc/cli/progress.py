@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
 import click
@@ -35,7 +35,11 @@ def logging_to_stderr(level: int) -> Iterator[None]:
         logging.getLogger().removeHandler(handler)
 
 
-def progress_line(progress: Progress) -> str:
+def progress_display() -> AbstractContextManager[Watch]:
+    return _live() if sys.stderr.isatty() else _lines()
+
+
+def _line(progress: Progress) -> str:
     return (
         f"{timedelta(seconds=int(progress.elapsed))} crawl {progress.crawl}: {counted(progress.urls, 'URL')}, "
         f"{counted(progress.states, 'state')}, {size(progress.downloaded)} downloaded, {size(progress.stored)} stored, "
@@ -44,20 +48,20 @@ def progress_line(progress: Progress) -> str:
 
 
 @contextmanager
-def progress_lines() -> Iterator[Watch]:
+def _lines() -> Iterator[Watch]:
     due = 0.0
 
     def watch(progress: Progress) -> None:
         nonlocal due
         if progress.elapsed >= due:
             due = progress.elapsed + SECONDS_BETWEEN_LINES
-            click.echo(progress_line(progress), err=True)
+            click.echo(_line(progress), err=True)
 
     yield watch
 
 
 @contextmanager
-def live_display() -> Iterator[Watch]:
+def _live() -> Iterator[Watch]:
     from rich.console import Console
     from rich.live import Live
     from rich.spinner import Spinner

@@ -11,8 +11,11 @@ from statewarc.api import Collection
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
+PATH = click.Path(path_type=Path, readable=False)
+"""Unchecked, since whoever opens it has a better message."""
+
 collection_argument = click.argument(
-    "collection", metavar="DIR", type=click.Path(path_type=Path), callback=lambda _, __, folder: Collection(folder)
+    "collection", metavar="DIR", type=PATH, callback=lambda _, __, path: Collection(path)
 )
 crawl_option = click.option("--crawl", type=int, metavar="ID", help="Which crawl.  [default: the latest]")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Executable, func, select
+from sqlalchemy import Executable, select
 
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.schema import crawls
@@ -33,5 +33,12 @@ def chosen_crawl(catalog: Catalog, wanted: int | None) -> int:
 
 
 def crawl_before(catalog: Catalog, crawl: int) -> int | None:
-    with catalog.engine.connect() as connection:
-        return connection.scalar(select(func.max(crawls.c.id)).where(crawls.c.id < crawl))
+    return max((row.id for row in rows(catalog, select(crawls.c.id).where(crawls.c.id < crawl))), default=None)
+
+
+def chosen_pair(catalog: Catalog, old: int | None, new: int | None) -> tuple[int, int]:
+    new = chosen_crawl(catalog, new)
+    old = crawl_before(catalog, new) if old is None else chosen_crawl(catalog, old)
+    if old is None:
+        raise InputError(f"{catalog.folder} has no crawl before crawl {new} to compare it with; crawl it again first")
+    return old, new

@@ -46,3 +46,14 @@ def state_rows(catalog: Catalog, crawl: int, prefix: str, limit: int) -> list[An
     """The states whose id begins with those hexadecimal digits."""
     query = select(states).where(states.c.crawl == crawl, states.c.id >= prefix, states.c.id < f"{prefix}g")
     return list(rows(catalog, query.order_by(states.c.id).limit(limit)))
+
+
+def page_state_rows(catalog: Catalog, crawl: int, page: str) -> Iterator[Any]:
+    return rows(catalog, select(states).filter_by(crawl=crawl, page=page).order_by(states.c.position))
+
+
+def state_outlines(catalog: Catalog, crawl: int) -> list[Any]:
+    """Every state's row, less its text and links."""
+    s = states.c
+    query = select(s.crawl, s.id, s.page, s.url, s.actions, s.digest, s.snapshot).filter_by(crawl=crawl)
+    return list(rows(catalog, query.order_by(s.page, s.position)))

@@ -4,6 +4,7 @@ import logging
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +12,86 @@ import click
 
 from statewarc.api import Collection
 from statewarc.cli.config import configure
-from statewarc.cli.flags import CommandWithSettings
-from statewarc.cli.progress import live_display, logging_to_stderr, progress_lines
+from statewarc.cli.flags import NO_VALUE, CommandWithSettings
+from statewarc.cli.metrics import serving_metrics
+from statewarc.cli.progress import logging_to_stderr, progress_display
+from statewarc.cli.seeds import Seeds, listed_seeds, parse_seeds
+from statewarc.cli.shared import PATH
 from statewarc.cli.signals import run_until_stopped
+from statewarc.cli.summary import closing_lines
+from statewarc.cli.terminal import one_line
+from statewarc.model.errors import InputError
+from statewarc.model.progress import Progress
+from statewarc.model.settings import Settings
 
-PATH = click.Path(path_type=Path, readable=False)
+_LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
+_EPILOG = f"""The collection keeps its seeds and settings, secrets apart, so the next crawl needs only --collection.
+To drop a saved limit, give it as "{NO_VALUE}"; to empty a saved list, give it as ""."""
 
 
-@click.command("crawl", cls=CommandWithSettings)
+@click.command("crawl", cls=CommandWithSettings, epilog=_EPILOG)
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--collection", "folder", type=PATH, metavar="DIR", required=True, help="Where the archive is kept.")
+@click.option("--seeds", type=PATH, metavar="FILE", multiple=True, help="URLs as text, CSV, TSV or xlsx; - for stdin.")
 @click.option("--config", type=PATH, metavar="FILE", help="A TOML file of settings and seeds. Flags override it.")
 @click.option("--retry-failed", is_flag=True, help="Only try again what failed in the latest crawl.")
+@click.option("--metrics-port", metavar="[HOST:]PORT", help="Offer Prometheus metrics while the crawl runs.")
+@click.option("-v", "--verbose", count=True, help="Log each withheld request; twice, every request.")
+@click.option("-q", "--quiet", is_flag=True, help="Show neither progress nor the closing summary.")
 def command(
-    urls: Sequence[str], folder: Path, config: Path | None, retry_failed: bool, flags: Mapping[str, Any]
+    urls: Sequence[str],
+    folder: Path,
+    seeds: Sequence[Path],
+    config: Path | None,
+    retry_failed: bool,
+    metrics_port: str | None,
+    verbose: int,
+    quiet: bool,
+    flags: Mapping[str, Any],
 ) -> None:
-    """Archive the sites at URL, with every state that a reader can reach."""
+    """Archive the sites at URL, with every state that a reader can reach.
+
+    On an existing collection, this resumes the crawl if it is unfinished, and else makes the next one.
+    """
     configured = configure(config, flags)
-    with logging_to_stderr(logging.WARNING), live_display() if sys.stderr.isatty() else progress_lines() as watch:
-        work = Collection(folder).crawl_async(
-            [*urls, *configured.seeds], configured.settings, watch=watch, retry_failed=retry_failed
-        )
-        run_until_stopped(work, f"Stopped. To resume: statewarc crawl --collection {shlex.quote(str(folder))}")
+    lists = {str(file): _read_seeds(file) for file in seeds}
+    if configured.seeds:
+        lists[str(config)] = listed_seeds(configured.seeds, str(config))
+    urls = _all_seeds(urls, lists)
+    with ExitStack() as stack:
+        stack.enter_context(logging_to_stderr(_LOG_LEVELS[min(verbose, 2)]))
+        watchers = [stack.enter_context(serving_metrics(metrics_port))] if metrics_port else []
+        watchers += [] if quiet else [stack.enter_context(progress_display())]
+
+        def watch(progress: Progress) -> None:
+            for watcher in watchers:
+                watcher(progress)
+
+        work = Collection(folder).crawl_async(urls, configured.settings, watch=watch, retry_failed=retry_failed)
+        crawl = run_until_stopped(work, _how_to_resume(folder, configured.settings))
+    if not quiet:
+        click.echo("\n".join(closing_lines(folder, crawl)), err=True)
+
+
+def _how_to_resume(folder: Path, settings: Settings) -> str:
+    has_secrets = settings.auth or settings.headers or "@" in (settings.proxy or "")
+    again = ", give the same passwords and headers, which are not saved, to" if has_secrets else ""
+    return f"Stopped. To resume{again}: statewarc crawl --collection {shlex.quote(str(folder))}"
+
+
+def _read_seeds(file: Path) -> Seeds:
+    try:
+        return parse_seeds(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes(), str(file))
+    except OSError as error:
+        raise InputError(f"cannot read the seed list {file}: {error.strerror}") from None
+
+
+def _all_seeds(typed: Sequence[str], lists: Mapping[str, Seeds]) -> list[str]:
+    """A bad line costs only itself. With no good one, going on would crawl the saved seeds in place of these."""
+    for seeds in lists.values():
+        for problem in seeds.problems:
+            click.echo(f"Warning: {one_line(problem)}", err=True)
+    urls = [*typed, *(url for seeds in lists.values() for url in seeds.urls)]
+    if lists and not urls:
+        raise InputError(f"there is no URL in {' or '.join(lists)}; write one on each line")
+    return urls

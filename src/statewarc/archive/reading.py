@@ -1,0 +1,21 @@
+"""Opens a collection for reading."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from statewarc.catalog.database import Catalog
+from statewarc.model.errors import StatewarcError
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Catalog]:
+    """Damage can lie deep in a catalog that opens well, so any query may fail."""
+    try:
+        with Catalog.open(folder) as catalog:
+            yield catalog
+    except DBAPIError as error:
+        remedy = f"`statewarc reindex {folder}` rebuilds it"
+        raise StatewarcError(f"cannot read the catalog of {folder}: {error.orig}; {remedy}") from error

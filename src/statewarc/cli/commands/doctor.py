@@ -1,0 +1,101 @@
+"""`statewarc doctor`"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from statewarc.browser.launch import find_browser
+from statewarc.cli.terminal import one_line, size
+from statewarc.model.errors import StatewarcError
+
+LOW_DISK = 2 * 10**9
+"""Room for two WARC files."""
+_PATIENCE = 60
+_PROBE = "data:text/html,<script>document.write(6*7+'!')</script>"
+_PROBE_FLAGS = ("--headless", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    verdict: Literal["ok", "warning", "problem"]
+    words: str
+
+
+@click.command("doctor")
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+@click.option("--browser", metavar="PATH", envvar="STATEWARC_BROWSER", help="The browser to check.")
+def command(folder: Path, browser: str | None) -> None:
+    """Check that this machine can crawl into DIR: browser, sandbox, fonts and disk. Exits 1 if it cannot."""
+    findings = [*_browser(browser), _fonts(), _disk(folder)]
+    for finding in findings:
+        click.echo(f"{finding.subject:<9}{finding.verdict:<9}{one_line(finding.words)}")
+    if any(finding.verdict == "problem" for finding in findings):
+        sys.exit(1)
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, "", str(error))
+
+
+def _browser(wanted: str | None) -> Iterator[Finding]:
+    try:
+        path = find_browser(wanted)
+    except StatewarcError as error:
+        yield Finding("browser", "problem", str(error))
+        return
+    is_root = os.geteuid() == 0
+    failure = _failure_to_run(path, sandbox=not is_root)
+    if failure and (is_root or _failure_to_run(path, sandbox=False)):
+        yield Finding("browser", "problem", f"{path} does not run a page: {failure}; install it again")
+        return
+    yield Finding("browser", "ok", f"{_run(path, '--version').stdout.strip()} at {path}")
+    if is_root:
+        yield Finding("sandbox", "warning", "off, because Chromium has none for root; crawl as an ordinary user")
+    elif failure:
+        yield Finding("sandbox", "problem", "it cannot start; allow user namespaces, or install chromium-sandbox")
+    else:
+        yield Finding("sandbox", "ok", "on")
+
+
+def _failure_to_run(browser: str, *, sandbox: bool) -> str:
+    """The browser's last words if it cannot run a script, else nothing."""
+    with tempfile.TemporaryDirectory(prefix="statewarc-", ignore_cleanup_errors=True) as profile:
+        result = _run(browser, *_PROBE_FLAGS, f"--user-data-dir={profile}", *["--no-sandbox"] * (not sandbox), _PROBE)
+    if "42!" in result.stdout:
+        return ""
+    return result.stderr.strip().rpartition("\n")[2] or f"it exited with status {result.returncode}"
+
+
+def _fonts() -> Finding:
+    if sys.platform == "darwin":
+        return Finding("fonts", "ok", "macOS brings its own")
+    if not shutil.which("fc-list"):
+        return Finding("fonts", "warning", "cannot tell without fc-list; install fontconfig")
+    scripts = {"Latin": "en", "Chinese": "zh-cn", "Japanese": "ja", "Korean": "ko"}
+    if missing := [name for name, code in scripts.items() if not _run("fc-list", f":lang={code}").stdout]:
+        words = f"none for {', '.join(missing)}, so such pages are laid out wrongly; install fonts-noto-cjk"
+        return Finding("fonts", "warning", words)
+    return Finding("fonts", "ok", ", ".join(scripts))
+
+
+def _disk(folder: Path) -> Finding:
+    folder = folder.absolute()
+    existing = next(place for place in (folder, *folder.parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        return Finding("disk", "problem", f"cannot write to {existing}: {error.strerror}; choose another folder")
+    free = shutil.disk_usage(existing).free
+    return Finding("disk", "ok" if free >= LOW_DISK else "warning", f"{size(free)} free in {existing}")

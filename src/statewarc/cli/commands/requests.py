@@ -1,0 +1,32 @@
+"""`statewarc requests`"""
+
+from typing import Any
+
+import click
+
+from statewarc.api import Collection
+from statewarc.archive.har import as_har
+from statewarc.archive.printing import csv_lines, json_lines
+from statewarc.archive.reading import reading
+from statewarc.archive.requests import FATES, PURPOSES, RequestEntry, Selection, selected
+from statewarc.catalog.queries.crawls import chosen_crawl
+from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
+
+
+@click.command("requests")
+@collection_argument
+@format_option(["jsonl", "csv", "har"])
+@crawl_option
+@click.option("--fate", type=click.Choice(FATES), help="Only those that were sent, withheld, failed or merely found.")
+@click.option("--purpose", type=click.Choice(PURPOSES), help="Only those made for this.")
+@click.option("--method", metavar="METHOD", help="Only those with this HTTP method.")
+@click.option("--status", type=int, metavar="CODE", help="Only those answered with this status.")
+@click.option("--url", metavar="REGEX", help="Only those whose URL matches.")
+def command(collection: Collection, form: str, crawl: int | None, **conditions: Any) -> None:
+    """Print every request that a crawl saw or found: where it came from, and whether it was sent."""
+    if form == "har":
+        with reading(collection.folder) as catalog:
+            emit(as_har(selected(catalog, chosen_crawl(catalog, crawl), Selection(**conditions)), catalog.warcs))
+    else:
+        entries = collection.requests(crawl, **conditions)
+        emit(json_lines(entries) if form == "jsonl" else csv_lines(list(RequestEntry.__annotations__), entries))

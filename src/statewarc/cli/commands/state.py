@@ -1,0 +1,44 @@
+"""`statewarc state`"""
+
+import sys
+
+import click
+
+from statewarc.api import Collection
+from statewarc.archive.printing import json_text
+from statewarc.archive.states import StateWithDom
+from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
+from statewarc.cli.terminal import many_lines, one_line
+
+
+@click.command("state")
+@collection_argument
+@click.argument("reference", metavar="STATE")
+@click.option("--dom", is_flag=True, help="Print the HTML in place of the text; frames follow the page.")
+@format_option(["text", "json"])
+@crawl_option
+def command(collection: Collection, reference: str, dom: bool, form: str, crawl: int | None) -> None:
+    """Show one state. STATE is its id, the start of its id, its one-line path, or a page's URL."""
+    state = collection.state(reference, crawl)
+    if form == "json":
+        emit([json_text({key: value for key, value in state.items() if dom or key != "dom"}, indent=2), "\n"])
+    elif dom:
+        emit([many_lines(_html(state)) if sys.stdout.isatty() else _html(state), "\n"])
+    else:
+        facts = {"id": state["id"], "url": state["url"], "title": state["title"], "path": state["path"]}
+        facts["explored"] = "yes" if state["explored"] else "no"
+        emit(
+            [
+                *(f"{name:<10}{one_line(value)}\n" for name, value in facts.items()),
+                "\n",
+                many_lines(state["text"]),
+                "\n",
+            ]
+        )
+
+
+def _html(state: StateWithDom) -> str:
+    return "\n".join(
+        (f"<!-- frame {document['frame'].replace('>', '')} -->\n" if document["frame"] else "") + document["html"]
+        for document in state["dom"]
+    )
