@@ -4,10 +4,11 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
+from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
@@ -77,6 +78,36 @@ class Incoming:
             return "time" if isinstance(error, TimeoutError) else "disconnect"
 
 
+class _Protocol(ResponseHandler):
+    """aiohttp's, mended for three ways in which servers end a body badly."""
+
+    def data_received(self, data: bytes) -> None:
+        # Parsed together with the head, bytes beyond a Content-Length that is too small would discard the response.
+        if data.startswith(b"HTTP/1.") and 4 < (end := data.find(b"\r\n\r\n") + 4) < len(data):
+            super().data_received(data[:end])
+            data = data[end:]
+        super().data_received(data)
+        # After a garbled chunk, the body's reader would wait for ever.
+        if isinstance(self.exception(), HttpProcessingError):
+            self._break_off()
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        # A body of no stated length would pass for whole after a reset.
+        if isinstance(exc, ConnectionResetError):
+            self._break_off()
+        super().connection_lost(exc)
+
+    def _break_off(self) -> None:
+        if self._payload is not None and not self._payload.is_eof():
+            self._payload.set_exception(aiohttp.ClientPayloadError())
+
+
+class _Connector(aiohttp.TCPConnector):
+    def __init__(self, resolver: AbstractResolver, reuse: bool) -> None:
+        super().__init__(limit=0, resolver=resolver, use_dns_cache=False, force_close=not reuse)
+        self._factory = partial[ResponseHandler](_Protocol, loop=asyncio.get_running_loop())
+
+
 class Client:
     def __init__(self, manners: Manners, resolver: AbstractResolver, proxy: URL | None) -> None:
         self._manners = manners
@@ -123,7 +154,7 @@ class Client:
         if once not in self._sessions:
             silence = self._manners.timeout
             self._sessions[once] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, resolver=self._resolver, use_dns_cache=False, force_close=once),
+                connector=_Connector(self._resolver, reuse=not once),
                 timeout=aiohttp.ClientTimeout(sock_connect=silence, sock_read=silence),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 middlewares=[_never_again] if once else [],

@@ -4,6 +4,7 @@ excluded → held → harm → robots.txt → address → pace → fetch → rec
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,12 +24,12 @@ from statewarc.gateway.revalidation import Revalidator
 from statewarc.gateway.robots import RobotsKeeper
 from statewarc.model.captures import Capture, Cause, Cookie, Fate, Miss, Purpose, Reply
 from statewarc.model.errors import InputError
-from statewarc.model.http import REDIRECTS, Request
+from statewarc.model.http import Request
 from statewarc.model.protocols import History
 from statewarc.model.settings import Settings
 from statewarc.rules import harm, reuse
 from statewarc.rules.keys import request_key
-from statewarc.rules.urls import hostname_of, normalise, path_of, without_fragment
+from statewarc.rules.urls import hostname_of, path_of
 from statewarc.warc.captures import Asked
 from statewarc.warc.fields import now
 from statewarc.warc.writer import WarcWriter
@@ -56,6 +57,7 @@ class Gateway:
         self._settings = settings
         self._history = history
         self._excludes = excludes
+        self._deadline = settings.max_time and time.monotonic() + settings.max_time
         self._jar = Jar()
         self._login = Login(settings, seeds)
         self._flights: dict[str, asyncio.Task[Reply | Miss]] = {}
@@ -73,12 +75,16 @@ class Gateway:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, error_type: object, *_: object) -> None:
         flights = list(self._flights.values())
         for flight in flights:
             flight.cancel()
-        await asyncio.gather(*flights, return_exceptions=True)
-        await self._client.close()
+        try:
+            await asyncio.gather(*flights, return_exceptions=True)
+            if error_type is None:
+                await self._finish_audits()
+        finally:
+            await self._client.close()
 
     @property
     def storage(self) -> Mapping[str, Mapping[str, str]]:
@@ -98,20 +104,16 @@ class Gateway:
 
     async def fetch(self, request: Request, cause: Cause) -> Reply | Miss:
         answer = await self._answer(request, cause)
-        if isinstance(answer, Miss):
-            return answer
-        if cause.in_browser:
+        if cause.in_browser and isinstance(answer, Reply):
             headers = self._login.unredact(request.url, answer.capture.headers)
-            if headers is not answer.capture.headers:
-                return Reply(replace(answer.capture, headers=headers), answer.body)
-        elif _checks_for_cookies(answer.capture):
-            # A browser would come back by itself. The frontier would not, having been here.
-            return await self._answer(request, cause)
+            return Reply(replace(answer.capture, headers=headers), answer.body)
         return answer
 
-    async def finish_audits(self) -> None:
-        """For the end of a crawl: audit each host that has had none, because all that it confirmed was large."""
-        await asyncio.gather(*map(self._audit, self._revalidator.unaudited()))
+    async def _finish_audits(self) -> None:
+        """Audit each host that has had none, because all that it confirmed was large."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._deadline and self._deadline - time.monotonic()):
+                await asyncio.gather(*map(self._audit, self._revalidator.unaudited()))
 
     async def _audit(self, previous: Capture) -> None:
         request = self._outgoing(previous.request, previous.cause)
@@ -154,6 +156,8 @@ class Gateway:
         url = request.url
         if not url.startswith(("http://", "https://")):
             return Withheld("not http(s)")
+        if " " in url or not url.isprintable():
+            return NoAnswer("malformed request", "its URL holds a space or a control character")
         if self._excludes(url) and not (cause.purpose is Purpose.INDEX and path_of(url) == "/robots.txt"):
             return Withheld("excluded")
         if self._settings.no_media and cause.purpose is not Purpose.PAGE and asks_for_media(request):
@@ -188,10 +192,3 @@ class Gateway:
         miss = Miss(self._login.redact(request), self._login.redact_cause(cause), now(), why.fate, why.reason, detail)
         self._history.note(miss)
         return miss
-
-
-def _checks_for_cookies(capture: Capture) -> bool:
-    if capture.status not in REDIRECTS or not capture.headers.get("Set-Cookie"):
-        return False
-    target = normalise(capture.headers.get("Location"), capture.request.url)
-    return target is not None and without_fragment(target) == capture.request.url

@@ -12,14 +12,16 @@ from statewarc.model.captures import Cause, Cookie
 from statewarc.model.errors import InputError
 from statewarc.model.http import REDIRECTS, Headers, Request
 from statewarc.model.settings import Credentials
-from statewarc.rules.urls import host_of, hostname_of, normalise, origin_of, path_of
+from statewarc.rules.urls import host_of, hostname_of, normalise, origin_of, path_of, query_of
 
 REDACTED = "[redacted]"
 
 _SHORTEST_TOKEN = 12
 """A shorter value can turn up in another header by chance."""
 _HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([^\x00-\x1f\x7f]*)")
-_LOGIN_PAGE = re.compile(r"(?<![a-z])(log[-_]?[io]n|sign[-_]?[io]n|sso|authori[sz]e|authenticate|auth)(?![a-z])", re.I)
+_LOGIN = r"(log[-_]?[io]n|sign[-_]?[io]n)"
+_LOGIN_PLACE = re.compile(rf"({_LOGIN}|[/.](sso|auth|authori[sz]e|authenticate))([/.;]|$)", re.I)
+_LOGIN_QUERY = re.compile(rf"(^|&)(do|action|title|page|view|route)=[^&]*{_LOGIN}(&|$)", re.I)
 _SESSION_NAME = re.compile(r"sess|auth|login|logged|token|sid$|jwt", re.I)
 
 
@@ -41,7 +43,7 @@ class Login:
         self._stored = [value.strip('"') for items in self.storage.values() for value in items.values()]
         self._active = bool(self.cookies or self._headers or self.storage)
 
-    def is_own(self, url: str) -> bool:
+    def _is_own(self, url: str) -> bool:
         return self._active and origin_of(url) in self._origins
 
     def sign(self, request: Request, cause: Cause) -> Request:
@@ -49,7 +51,7 @@ class Login:
         # A recorded request that is made again holds blanks where its secrets were.
         headers = Headers(field for field in request.headers if field[1] != REDACTED)
         cookies = [pair for pair in headers.cookies if pair[1] != REDACTED]
-        if self.is_own(request.url):
+        if self._is_own(request.url):
             headers = Headers((*headers.without(*(name for name, _ in self._headers)), *self._headers))
             changed = {name for name, value in cause.cookies if value != REDACTED}
             ours = [(each.name, each.value) for each in self._cookies_for(request.url) if each.name not in changed]
@@ -105,7 +107,7 @@ class Login:
         """A recorded response's headers for a tab, which would log itself out by taking a blank for its cookie."""
         if not self._secret_cookies:
             return headers
-        values = {cookie.name: cookie.value for cookie in self.cookies} if self.is_own(url) else {}
+        values = {cookie.name: cookie.value for cookie in self.cookies} if self._is_own(url) else {}
         fields = []
         for name, line in headers:
             cookie, value, attributes = _parts(line)
@@ -117,7 +119,7 @@ class Login:
 
     def refresh(self, url: str, headers: Headers) -> None:
         """Take the new values that a response gives to the user's cookies."""
-        for line in headers.get_all("Set-Cookie") if self.is_own(url) else ():
+        for line in headers.get_all("Set-Cookie") if self._is_own(url) else ():
             name, value, _ = _parts(line)
             if name in self._secret_cookies and not _clears(line):
                 host = hostname_of(url)
@@ -133,12 +135,12 @@ class Login:
 
     def sign_of_loss(self, url: str, status: int, headers: Headers) -> str:
         """How a response shows that the login no longer holds, or an empty string."""
-        if not self.is_own(url) or path_of(url) == "/robots.txt" or _LOGIN_PAGE.search(path_of(url)):
+        if not self._is_own(url) or path_of(url) == "/robots.txt" or self._is_login_page(url):
             return ""
         if status == 401:
             return "the server answered 401"
         target = normalise(headers.get("Location"), url) if status in REDIRECTS else None
-        if target and _LOGIN_PAGE.search(path_of(target) if self.is_own(target) else target.partition("?")[0]):
+        if target and self._is_login_page(target):
             return f"redirected to {target.partition('?')[0]}"
         # The last line about a cookie counts: servers clear one just before they set it anew.
         last = {_parts(line)[0]: line for line in headers.get_all("Set-Cookie")}
@@ -147,6 +149,10 @@ class Login:
             if essential and cookie.name in last and _clears(last[cookie.name]):
                 return f"the server cleared the cookie {cookie.name}"
         return ""
+
+    def _is_login_page(self, url: str) -> bool:
+        place = path_of(url) if self._is_own(url) else origin_of(url) + path_of(url)
+        return bool(_LOGIN_PLACE.search(place) or _LOGIN_QUERY.search(query_of(url)))
 
 
 def _given_headers(credentials: Credentials) -> Headers:

@@ -18,9 +18,9 @@ from statewarc.rules.parameters import Parameter, json_members, parameters, with
 
 # Evidence alone is not enough: two empty pages of results are also equal but for their numbers.
 _COUNTER_NAME = re.compile(r"_*(draw|s?echo|seq(_?no)?|counter|nonce|req(uest)?[-_]?(id|no|num|count|seq))", re.I)
-_CALLBACK_NAME = re.compile(r"_*(\w*callback|jsonp\w*|cb)", re.I)
+_CALLBACK_NAME = re.compile(r"_*+(\w*callback|jsonp\w*|cb)", re.I)
 _PLAIN_VALUE = re.compile(r"[\w$.-]+", re.ASCII)
-_JSONP_START = re.compile(r"\s*(?:/\*\*/\s*)?(?:typeof ([\w$.]+) === 'function' && )?([\w$.]+)\s*\(")
+_JSONP_START = re.compile(r"\s*+(?:/\*\*/\s*)?(?:typeof ([\w$.]+) === 'function' && )?([\w$.]+)\s*\(")
 _LARGEST_ANSWER = 2**24
 
 
@@ -45,7 +45,7 @@ class _Counted:
 
 
 def _counted(request: Request) -> _Counted | None:
-    found = list(parameters(request))
+    found = parameters(request)
     members = {each.name for each in found if each.place == "json"}
     rpc = "jsonrpc" in members or ("method" in members and b'"params"' in request.body)
     for each in found:

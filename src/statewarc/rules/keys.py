@@ -9,7 +9,7 @@ from statewarc.model.captures import Capture
 from statewarc.model.http import Request
 from statewarc.rules.parameters import Parameter, parameters, without
 
-_SAYS_BUSTER = re.compile(r"_*(no[-_]?cache|cache[-_]?(bust(er)?|break(er)?|killer)|(\w+\.)?prevent[-_]?cache)", re.I)
+_SAYS_BUSTER = re.compile(r"_*+(no[-_]?cache|cache[-_]?(bust(er)?|break(er)?|killer)|(\w+\.)?prevent[-_]?cache)", re.I)
 _USUALLY_BUSTER = re.compile(r"_+(t|ts|r|dc|cb|time(stamp)?)?|_*(cb|bust|rnd|rand(om)?)", re.I)
 _SOMETIMES_BUSTER = re.compile(r"|t|ts|tm|r|v|now|time|(time_?)?stamp|cache|dummy|uniq(ue)?", re.I)
 _NUMBER = re.compile(r"[0-9.]*")
@@ -27,7 +27,9 @@ def request_key(request: Request, captures_of: Callable[[str], Iterable[Capture]
     `?t=1767225600000` is a cache-buster only while it tells the time. Given a way to look captures up by key, a
     request that was captured as one keeps that key however late it is made again.
     """
-    found = list(parameters(request))
+    found = parameters(request)
+    if not found:
+        return _digest(request)
     busters = [each for each in found if _is_buster(each)]
     times = [each for each in found if _may_be_clock(each)]
     stale = [each for each in times if abs(int(each.value[:10]) - time.time()) > _NOW]

@@ -6,12 +6,14 @@ Text is cut and spliced, never parsed and written back, so that all the other by
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 from statewarc.model.http import Request
 
 _LARGEST_BODY = 2**20
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_MOST_PARAMETERS = 2000
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf"({_STRING})(?:\s*:\s*({_STRING}|[-+.\w]+))?|[\[\]{{}}]", re.DOTALL)
 
 Place = Literal["query", "form", "json"]
@@ -32,7 +34,11 @@ class Parameter:
         return self.start + len(self.value)
 
 
-def parameters(request: Request) -> Iterator[Parameter]:
+def parameters(request: Request) -> list[Parameter]:
+    return list(islice(_parameters(request), _MOST_PARAMETERS))
+
+
+def _parameters(request: Request) -> Iterator[Parameter]:
     if query := request.url.find("?") + 1:
         yield from _pairs("query", request.url, query)
     if 0 < len(request.body) <= _LARGEST_BODY:

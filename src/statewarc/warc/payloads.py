@@ -116,11 +116,12 @@ def decode(payload: Iterable[bytes], headers: Headers, limit: int) -> bytes | No
     """The content, or None if it exceeds the limit or is garbled. Of a payload that was cut, as much as there is."""
     codings = codings_of(headers)
     # Coding can add a little to content that does not compress.
-    data = _joined(payload, limit + limit // 100 + 1024 if codings else limit)
+    roomy = limit + limit // 100 + 1024
+    data = _joined(payload, roomy if codings else limit)
     for coding in reversed(codings):
         if data:
-            data = _undo(coding, data, limit)
-    return data
+            data = _undo(coding, data, roomy)
+    return data if data is None or len(data) <= limit else None
 
 
 def _joined(chunks: Iterable[bytes], limit: int) -> bytes | None:
