@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
+from statewarc.catalog.schema import requests
 from statewarc.model.actions import Path
 from statewarc.model.captures import Capture, Cause, Fate, Location, Miss, Purpose, Record, Revisit
 from statewarc.model.codec import actions_from, edge_from, links_from, omissions_from, pairs_from, record_from
@@ -15,6 +16,9 @@ Values = dict[str, Any]
 
 SENT = "sent"
 """The `fate` of a capture."""
+
+# Captures and misses are inserted together, which takes rows with the same keys.
+_BLANK_REQUEST: Values = {column.name: None for column in requests.c if column.nullable}
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -33,7 +37,7 @@ def time_of(stored: datetime) -> datetime:
 
 
 def _request_row(crawl: int, key: str, request: Request, cause: Cause, time: datetime) -> Values:
-    return {
+    return _BLANK_REQUEST | {
         "crawl": crawl,
         "key": key,
         "time": stored_time(time),

@@ -1,6 +1,5 @@
 """What becomes of each link found: a visit in the frontier, or a miss that says why not."""
 
-import mimetypes
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -23,9 +22,6 @@ MOST_HOPS = 20
 
 ESCAPED_FRAGMENT = re.compile(r"[?&]_escaped_fragment_=[^&#]*")
 
-_MEDIA_TAGS = {"img", "picture", "source", "video", "audio"}
-_MEDIA_TYPES = ("image/", "audio/", "video/", "font/")
-_FONTS = (".woff", ".woff2", ".ttf", ".otf", ".eot")
 _TOPIC_STEPS = 1000
 
 
@@ -74,8 +70,6 @@ class Intake:
             return MAX_DEPTH
         if visit.hops > MOST_HOPS:
             return "embedded too deep"
-        if reach.no_media and link.role is Role.RESOURCE and _is_media(link):
-            return "no-media"
         return url_trap(link.url)
 
     def _is_ours(self, source: Visit, link: Link) -> bool:
@@ -115,12 +109,3 @@ def _next_visit(source: Visit, link: Link) -> Visit:
     # A paged feed is a chain of any length.
     hops = 0 if link.role is Role.INDEX else source.hops + 1
     return Visit(link.url, link.role, source.depth, hops, source.url, link.label)
-
-
-def _is_media(link: Link) -> bool:
-    path = link.url.partition("?")[0].lower()
-    return (
-        link.tag in _MEDIA_TAGS
-        or path.endswith(_FONTS)
-        or (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA_TYPES)
-    )
