@@ -97,3 +97,7 @@ def test_a_change_beyond_the_end_of_the_diff_still_counts():
     result = difference("text/plain", f"Visitor 1\n{filler}Shut", f"Visitor 2\n{filler}Open")
     assert result.kind == "changed"
     assert result.diff.endswith("are not shown")
+
+
+def test_a_diff_of_json_with_a_broken_character_can_be_printed():
+    assert b'+$[]: "\\ud800"' in difference(JSON, '["a"]', r'["\ud800"]').diff.encode()

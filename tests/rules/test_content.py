@@ -141,9 +141,13 @@ def test_links_beyond_the_limit_are_reported(monkeypatch):
     assert (len(content.links), content.problem) == (10, "more than 10 links")
 
 
-@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<template>"])
+@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<template>", "<div><object></div></object>"])
 def test_a_link_nested_very_deep_is_found(opening):
     assert found(read("<base href=d/>" + opening * 21_000 + "<a href=a>x</a>")) == {"d/a": PAGE}
+
+
+def test_a_huge_data_attribute_that_is_no_url_is_passed_over():
+    assert read(f"<div data-bg='{'./' * 200_000} and words'>").links == ()
 
 
 def test_every_way_of_naming_a_url_in_css_is_read():

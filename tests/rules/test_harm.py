@@ -91,6 +91,8 @@ def test_ok_means_what_came_before_it():
     [
         ("DELETE", "/sql-delete.html", ""),
         ("DELETE", "/docs/15/delete", ""),
+        ("DISCONNECT", "/sql-disconnect.html", ""),
+        ("exit()", "/constants.html", ""),
         ("delete()", "/Map/delete", ""),
         ("How to delete a file", "/posts/7", ""),
         ("How to log out", "/blog/how-to-log-out", ""),

@@ -164,7 +164,10 @@ def _json_leaves(path: str, value: object) -> Iterator[_Line]:
             yield from _json_leaves(f"{path}[]", member)
     else:
         shown = str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
-        yield _Line(f"{path}: {shown}", partial(_mask_leaf, path, str(value)))
+        # JSON can spell half of a surrogate pair, which no terminal or file would take.
+        yield _Line(
+            f"{path}: {shown}".encode(errors="backslashreplace").decode(), partial(_mask_leaf, path, str(value))
+        )
 
 
 def _mask_leaf(path: str, value: str) -> str:

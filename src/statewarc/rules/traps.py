@@ -85,7 +85,6 @@ class TrapWatch:
     """Watches a crawl's pages for those whose links lead only to more of the same. Its memory is bounded."""
 
     def __init__(self) -> None:
-        self._visits = _Tally(_SHAPES_KEPT)
         self._stale_runs = _Tally(_SHAPES_KEPT)
         self._sightings = _Tally(_PAGES_KEPT)
 
@@ -119,12 +118,13 @@ class TrapWatch:
 
     def _is_stale(self, url: str, content: Content) -> bool:
         shape = _shape(url)
-        # Masking is slow, and most shapes never have enough pages to be a trap.
-        if shape == url or self._visits.count(shape) <= MAX_REPEATS:
+        if shape == url:
             return False
         # Pages that are alike to the letter are shells, whose content scripts will fetch.
         is_shell = content.scripted and self._sightings.count((shape, content.text)) > 1
-        if is_shell or self._sightings.count((shape, _substance(url, shape, content))) == 1:
+        # Masking is slow, and new words settle the matter for most pages.
+        has_new_words = self._sightings.count((shape, frozenset(filter(str.isalpha, content.text.split())))) == 1
+        if is_shell or has_new_words or self._sightings.count((shape, _substance(url, shape, content))) == 1:
             self._stale_runs.forget(shape)
             return False
         return self._stale_runs.count(shape) > MAX_STALE_RUN

@@ -24,8 +24,6 @@ _SOURCES = (
 )  # fmt: skip
 _SOURCE_SETS = ("srcset", "imagesrcset", "data-srcset", "data-lazy-srcset")
 _PLAIN_ATTRIBUTES = frozenset((*_SOURCES, *_SOURCE_SETS, "style"))
-_TAGS = "a, area, link, script, style, meta, form, iframe, object, param, template, image, use, feImage"
-_WORTH_READING = f":is({_TAGS}, {', '.join(f'[{name}]' for name in sorted(_PLAIN_ATTRIBUTES))})"
 
 _PAGE_RELATIONS = frozenset({"alternate", "canonical", "next", "prev", "previous", "first", "last", "up", "prerender"})
 _RESOURCE_RELATION = re.compile(r"stylesheet|icon|image|preload|manifest|(?<!dns-)prefetch")
@@ -36,7 +34,7 @@ _HANDLER = re.compile(r"""on(?<=[\s"'/]on)[a-z]+\s*=""")
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.IGNORECASE | re.DOTALL)
 # A URL may hold commas; only those at its end, or after its descriptors, part it from the next.
 _CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
-_LOOKS_LIKE_FILE = re.compile(r"[^\s{}<>]*[./][^\s{}<>]*")
+_LOOKS_LIKE_FILE = re.compile(r"[^\s{}<>./]*[./][^\s{}<>]*")
 _HTML_FILE = re.compile(r"[^?#]*\.x?html?(?:[?#]|$)", re.IGNORECASE)
 
 
@@ -83,7 +81,8 @@ class _Page:
     def _read_trees(self, trees: list[LexborNode]) -> None:
         """Read the trees, and add to them the content of each template met."""
         for tree in trees:
-            for node in tree.css(_WORTH_READING):
+            # Walking every element is quicker than a selector that names them all.
+            for node in tree.traverse():
                 tag, attributes = node.tag or "", node.attributes
                 if tag == "template":
                     trees += (contents := node.template_fragments())

@@ -1,7 +1,6 @@
 """Parses HTML in time that grows only with its length, and gives its readable text."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -14,13 +13,14 @@ _TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style|textarea)[\s>].*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*)", re.IGNORECASE | re.DOTALL
 )
 _CLOSE_THEMSELVES = frozenset(
-    "a area base br col embed hr img input link meta option p param source td th tr track wbr".split()  # noqa: SIM905
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
+    | {"option", "p", "td", "th", "tr"}
 )
 _UNREAD = ["script", "style", "title", "iframe", "noembed", "datalist"]
-_BLOCKS = (
-    ":is(p, div, li, td, th, dt, dd, br, pre, h1, h2, h3, h4, h5, h6, table, ul, ol, dl, hr, form, option, button, "
-    "section, article, aside, header, footer, nav, main, blockquote, figure, figcaption, summary, details, address, "
-    "legend, center, text)"
+_BLOCKS = frozenset(
+    {"p", "div", "li", "td", "th", "dt", "dd", "br", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol"}
+    | {"dl", "hr", "form", "option", "button", "section", "article", "aside", "header", "footer", "nav", "main"}
+    | {"blockquote", "figure", "figcaption", "summary", "details", "address", "legend", "center", "text"}
 )
 _BREAK = "\0"
 """The parser lets no NUL through, so one can only be ours."""
@@ -40,7 +40,7 @@ def parse(markup: str) -> Iterator[LexborNode]:
 def take_text(root: LexborNode) -> str:
     """The readable text, one block to a line. The tree is spoilt by it."""
     root.strip_tags(_UNREAD, recursive=True)
-    for block in root.css(_BLOCKS):
+    for block in [node for node in root.traverse() if node.tag in _BLOCKS]:
         block.insert_before(_BREAK)
         block.insert_after(_BREAK)
     lines = " ".join(root.text().split()).split(_BREAK)
@@ -48,17 +48,19 @@ def take_text(root: LexborNode) -> str:
 
 
 def _pieces(markup: str) -> Iterator[str]:
-    start = depth = 0
-    unclosed: Counter[str] = Counter()
+    """Cut wherever the tags suggest too great a depth. The guess errs on the deep side, as a needless cut is cheap."""
+    start = 0
+    unclosed: list[str] = []
     for match in _TAG.finditer(markup):
         name = (match[3] or "").lower()
-        if not name or name in _CLOSE_THEMSELVES or (match[2] and not unclosed[name]):
+        if not name or name in _CLOSE_THEMSELVES:
             continue
-        if depth == MAX_PIECE_DEPTH and not match[2]:
-            yield markup[start : match.start()]
-            start, depth = match.start(), 0
-            unclosed.clear()
-        step = -1 if match[2] else 1
-        unclosed[name] += step
-        depth += step
+        if not match[2]:
+            if len(unclosed) == MAX_PIECE_DEPTH:
+                yield markup[start : match.start()]
+                start = match.start()
+                unclosed.clear()
+            unclosed.append(name)
+        elif unclosed and unclosed[-1] == name:
+            unclosed.pop()
     yield markup[start:]

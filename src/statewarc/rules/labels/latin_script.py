@@ -5,7 +5,7 @@ from statewarc.rules.labels.language import Language
 ENGLISH = Language(
     verb="first",
     log_out="log out, logout, log off, logoff, sign out, signout, sign off, signoff, end session, log me out, "
-    "sign me out, =exit, =disconnect",
+    "sign me out",
     delete="delete, remove, erase, destroy, purge, wipe, discard, unsubscribe, deactivate, revoke, uninstall, =trash, "
     "=del, =drop, move to trash, move to bin, empty trash, empty cart, empty basket, close account, close my account, "
     "cancel account, cancel my, cancel order, cancel subscription, cancel booking, cancel reservation, drop table",
