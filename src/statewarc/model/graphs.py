@@ -1,5 +1,6 @@
 """What a visit learned about one page: its states, the edges between them, and what was left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import blake2b
@@ -33,7 +34,7 @@ class State:
     digest: str
     explored: bool = True
     """False when a limit or a stop rule left some of its actions untried."""
-    dom: tuple[Document, ...] = ()
+    dom: Sequence[Document] = ()
     """Empty for a page that no browser opened: its response is its DOM."""
     links: tuple[Link, ...] = ()
 
@@ -98,6 +99,6 @@ class PageGraph:
     luck: Luck | None = None
     """None when no browser opened the page."""
     masks: tuple[str, ...] = ()
-    """The XPaths of the regions left out of each state's digest."""
+    """What is left out of each state's digest, as `explore.masks` writes it."""
     loads: int = 0
     events: int = 0

@@ -1,15 +1,21 @@
 """What an explorer and a tab say to each other."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from statewarc.model.actions import Action
+from statewarc.model.captures import Cause
 from statewarc.model.graphs import Document
+from statewarc.model.http import Request
 
 Piece = tuple[str, str]
 """An element's XPath and its own content. Text stands as it is; other content (a link's target, a field's value)
 follows NON_TEXT."""
 
 NON_TEXT = "\x1f"
+
+CRASHED = "the browser crashed"
+"""The one failure after which a step is worth another try."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +27,10 @@ class Control:
     """Shared by controls that are built alike, such as the rows of one list."""
     guess: bool = False
     """Only a listener higher up suggests that the element reacts."""
+    row: str = ""
+    """The words around it, where look-alike controls need telling apart."""
+    edits: bool = False
+    """It changes a field's value."""
     group: str = ""
     """The XPath of the form, or the like, that ties a field to its buttons."""
     href: str = ""
@@ -28,6 +38,8 @@ class Control:
     """The opening words of the dialog or fixed banner that holds the control."""
     gate: bool = False
     """It dismisses a wall, so it goes before all others."""
+    barred: str = ""
+    """Why the user or the site's owner rules it out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +52,7 @@ class View:
     controls: tuple[Control, ...] = ()
     title: str = ""
     text: str = ""
-    dom: tuple[Document, ...] = ()
+    dom: Sequence[Document] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +65,21 @@ class Step:
     """Load with another clock and other random numbers, to see what depends on them."""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Exchange:
+    """A request that a tab made, linked to all that it had made since it loaded the page."""
+
+    request: Request
+    cause: Cause
+    status: int
+    """0 if there was no response."""
+    digest: str
+    before: "Exchange | None" = field(repr=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How a step ended. All but the view speaks of its last action, or of the load if it had none."""
+    """How a step ended. Unless it says otherwise, a field speaks of the last action, or of the load if there was none."""
 
     view: View | None
     failure: str = ""
@@ -65,9 +89,15 @@ class Outcome:
     payloads: frozenset[str] = frozenset()
     """The digests of the data that scripts received."""
     withheld: bool = False
-    restless: tuple[str, ...] = ()
-    """The XPaths of elements seen to change by themselves."""
+    opened: tuple[str, ...] = ()
+    """The URLs that the page tried to go to, or to open in a window."""
+    sockets: tuple[str, ...] = ()
+    """The URLs of the WebSockets that it tried to open."""
+    earlier: tuple[Piece, ...] = ()
+    """What the page showed a little before the view, where timers were still running."""
     used_luck: bool = False
     """Scripts read the clock or drew random numbers."""
     stored: bool = False
     """Scripts changed cookies or storage."""
+    last_exchange: Exchange | None = None
+    """With those before it, everything from outside that the view can depend on."""

@@ -1,0 +1,189 @@
+// Finding the actions that this document offers.
+
+import { attributesOf, labelOf, overlayFinder, patternOf, rowOf } from "./describe.js";
+import { fieldActions, groupOf, takesInput } from "./fields.js";
+import { LEAVING, staysHere } from "./guards.js";
+import { cssHoverTargets } from "./hover.js";
+import { listenersOf } from "./listeners.js";
+import { watchedForScrolling } from "./settle.js";
+import { awaitedTimer } from "./timers.js";
+import { shadowOf } from "./tree.js";
+import { eventsAskedFor, isAvoided, rulesFitting, valuesGivenFor } from "./wishes.js";
+
+/** The DOM events that each of our gestures sends. */
+const GESTURES = Object.entries({
+  click: ["click", "mousedown", "mouseup", "pointerdown", "pointerup"],
+  dblclick: ["dblclick"],
+  contextmenu: ["contextmenu"],
+  hover: ["mouseover", "mouseenter", "pointerover", "pointerenter"],
+});
+const KEYS = ["keydown", "keyup", "keypress"];
+const EDITS = ["change", "input", "click", ...KEYS];
+const ARROWS = ["ArrowRight", "ArrowDown", "ArrowLeft"];
+const PRESSABLE = "a, area, button, summary, label, input, [role=button], [role=tab], [role=menuitem], [role=link]";
+const PROSE = "p, p *, pre, pre *, code, code *";
+
+const hears = (types, wanted) => types.size > 0 && wanted.some((type) => types.has(type));
+const pointsAt = (element) => getComputedStyle(element).cursor === "pointer";
+const hasOwnText = (element) => [...element.childNodes].some((node) => node.data?.trim() && node instanceof Text);
+
+function matchesSafely(element, selector) {
+  try {
+    return element.matches(selector.replace(/^\s*>/, ""));
+  } catch {
+    return globalThis.jQuery?.(element).is(selector) ?? false; // jQuery has selectors of its own, such as `:checkbox`.
+  }
+}
+
+function canScroll(box) {
+  if (box !== document.documentElement && !/auto|scroll/.test(getComputedStyle(box).overflow)) return false;
+  const scroller = box === document.documentElement ? document.scrollingElement ?? box : box;
+  return scroller.scrollHeight > scroller.clientHeight + 1 || scroller.scrollWidth > scroller.clientWidth + 1;
+}
+
+/** Visits the elements of one walk, and gathers their controls. */
+export class ControlFinder {
+  #found = [];
+  #xpaths = new Map();
+  #scriptedGroups = new Set();
+  #hoverTargets = cssHoverTargets();
+  #modal = document.querySelector(":modal");
+  #scrollWatchers = new Set();
+
+  constructor() {
+    const heard = [globalThis, document].map(listenersOf);
+    const own = new Set(heard.flatMap(({ own }) => [...own]));
+    /** What the elements above an element listen for. `pressed` is true inside a link or button. */
+    this.top = { own, delegations: heard.flatMap(({ delegations }) => delegations), pressed: false };
+    for (let box of watchedForScrolling) while ((box = box.parentElement)) this.#scrollWatchers.add(box);
+  }
+
+  visit(element, xpath, above, shown) {
+    this.#xpaths.set(element, xpath);
+    const { own, delegations } = listenersOf(element);
+    const shadow = shadowOf(element);
+    for (const type of shadow ? listenersOf(shadow).own : []) own.add(type);
+    for (const { type, selector } of above.delegations) if (matchesSafely(element, selector)) own.add(type);
+    const isRoot = element === document.documentElement || element === document.body;
+    const before = this.#found.length;
+    if (isRoot) this.#offerPageActions(element, new Set([...own, ...above.own]));
+    else if (shown && this.#isUsable(element)) this.#offerActions(element, own, above);
+    const clicked = this.#found.slice(before).some(({ event }) => event === "click");
+    return {
+      own: own.size ? new Set([...above.own, ...own]) : above.own,
+      delegations: delegations.length ? [...above.delegations, ...delegations] : above.delegations,
+      pressed: above.pressed || clicked && (element.matches(PRESSABLE) || pointsAt(element)),
+    };
+  }
+
+  #isUsable(element) {
+    return element.disabled !== true && !element.closest("[inert]") && (this.#modal?.contains(element) ?? true);
+  }
+
+  #offer(element, event, { value = "", guess = false, label } = {}) {
+    this.#found.push({ element, event, value, guess, label });
+  }
+
+  #offerPageActions(root, heard) {
+    const offer = (event, more) => {
+      const isRepeat = this.#found.some((other) => other.event === event && other.value === (more?.value ?? ""));
+      if (!isRepeat) this.#offer(document.documentElement, event, { label: "", ...more });
+    };
+    const isWatched = hears(heard, ["scroll", "wheel"]) || this.#scrollWatchers.has(root);
+    if (isWatched && canScroll(document.documentElement)) offer("scroll");
+    if (hears(heard, KEYS)) for (const value of ARROWS) offer("key", { value, guess: true });
+    if (awaitedTimer()) offer("wait", { label: awaitedTimer() });
+    if (hears(heard, LEAVING)) offer("unload");
+  }
+
+  #offerActions(element, own, above) {
+    for (const event of eventsAskedFor(element)) this.#offer(element, event);
+    if (takesInput(element)) return this.#offerInput(element, own, above);
+    for (const [event, types] of GESTURES) {
+      const sure = hears(own, types) || this.#reactsNatively(element, event);
+      // Most hover listeners only change a colour.
+      if (sure) this.#offer(element, event, { guess: event === "hover" && !this.#hoverTargets.has(element) });
+      else if (this.#mayReact(element, event, types, above)) this.#offer(element, event, { guess: true });
+    }
+    if (hears(own, KEYS) && element.tabIndex >= 0) {
+      for (const value of ARROWS) this.#offer(element, "key", { value, guess: true });
+    }
+    if ((hears(own, ["scroll", "wheel"]) || this.#scrollWatchers.has(element)) && canScroll(element)) {
+      this.#offer(element, "scroll", { label: "" });
+    }
+    if (element.localName === "form" && (own.has("submit") || above.own.has("submit"))) {
+      this.#offer(element, "submit", { label: labelOf(element.querySelector("[type=submit], button") ?? element) });
+      this.#scriptedGroups.add(element);
+    }
+    if (hears(own, GESTURES[0][1]) && element.matches(PRESSABLE)) this.#scriptedGroups.add(groupOf(element));
+  }
+
+  #reactsNatively(element, event) {
+    if (event === "hover") return this.#hoverTargets.has(element);
+    if (event !== "click") return false;
+    if (element.matches("summary, [popovertarget], [commandfor]")) return true;
+    if (element.matches("form[method=post i] :is(button:not([type]), [type=submit])")) return true;
+    if (!element.matches("a[href], area[href]") || !staysHere(element)) return false;
+    if (element.protocol === "javascript:" || /^#[/!]/.test(element.hash)) return true;
+    return document.getElementById(element.hash?.slice(1))?.checkVisibility() === false; // Perhaps `:target` shows it.
+  }
+
+  /** Whether a listener higher up might be meant for this element. */
+  #mayReact(element, event, types, above) {
+    if (above.pressed) return false;
+    const isRoute = event === "click" && element.hash && hears(above.own, ["hashchange", "popstate"]);
+    if (isRoute && staysHere(element)) return true;
+    if (!hears(above.own, types) || event === "contextmenu") return false;
+    if (element.matches(PRESSABLE) || pointsAt(element)) return true;
+    return event !== "hover" && (element.matches("img, svg") || hasOwnText(element) && !element.matches(PROSE));
+  }
+
+  #offerInput(field, own, above) {
+    const given = valuesGivenFor(field);
+    const sure = Boolean(given) || hears(own, EDITS);
+    for (const [event, value] of fieldActions(field, given)) {
+      const unheard = !sure && !hears(above.own, EDITS);
+      this.#found.push({ element: field, event, value, guess: !sure, unheard });
+    }
+  }
+
+  /** The controls, as the crawler wants them. A field that no script hears or reads is none. */
+  controls() {
+    const overlayOf = overlayFinder();
+    const controls = this.#found.flatMap(({ element, event, value, guess, unheard, label = labelOf(element) }) => {
+      const group = event === "submit" ? element : element.matches(`${PRESSABLE}, select, textarea`) && groupOf(element);
+      const isRead = Boolean(group) && this.#scriptedGroups.has(group);
+      if (unheard && !isRead) return [];
+      const xpath = this.#xpaths.get(element);
+      return {
+        element,
+        action: { event, xpath, label, value, tag: element.localName, attributes: attributesOf(element) },
+        pattern: `${event} ${patternOf(element, xpath)}${event === "key" ? ` ${value}` : ""}`,
+        guess: guess && !(isRead && takesInput(element)),
+        edits: takesInput(element),
+        group: isRead ? this.#xpaths.get(group) ?? "" : "",
+        href: typeof element.href === "string" ? element.href : "",
+        overlay: event === "click" ? overlayOf(element) : "",
+        avoided: isAvoided(element),
+        rules: rulesFitting(element),
+      };
+    });
+    return withRows(controls);
+  }
+}
+
+/** Tell look-alike controls ("Details", "Details") apart by their rows, and let go of the elements. */
+function withRows(controls) {
+  const alike = new Map();
+  for (const control of controls) {
+    const key = [control.pattern, control.action.label, control.action.value].join("\n");
+    alike.set(key, alike.get(key) ?? []).get(key).push(control);
+  }
+  for (const set of alike.values()) {
+    set.forEach((control, at) => {
+      const neighbours = [set[at - 1]?.element, set[at + 1]?.element].filter(Boolean);
+      control.row = neighbours.length ? rowOf(control.element, neighbours) : "";
+    });
+  }
+  return controls.map(({ element: _, ...control }) => control);
+}

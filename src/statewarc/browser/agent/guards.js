@@ -1,0 +1,68 @@
+// Keeping the tab on its page: no dialog blocks it, no link or window leads away, no service worker answers for us.
+
+import { overhear, RealPromise, wrap } from "./natives.js";
+
+const MOST_DIALOGS = 50;
+export const LEAVING = ["beforeunload", "pagehide", "visibilitychange", "unload"];
+
+const opened = [];
+let dialogs = 0;
+
+/** The URLs that the page has tried to open since the last call. */
+export function takeOpened() {
+  dialogs = 0;
+  return opened.splice(0);
+}
+
+function noteOpened(url) {
+  if (url && URL.canParse(url, document.baseURI)) opened.push(new URL(url, document.baseURI).href);
+}
+
+const bare = (url) => url.split("#")[0];
+
+/** Whether following the link keeps this document. */
+export function staysHere({ href }) {
+  return typeof href !== "string" || href.startsWith("javascript:") ||
+    href.includes("#") && bare(href) === bare(location.href);
+}
+
+/** Until the returned function is called, a link that the page's own handlers let through is noted, not followed. */
+export function catchLinks() {
+  const stop = new AbortController();
+  overhear(globalThis, "click", (event) => {
+    const link = event.composedPath().find((node) => node.matches?.("a[href], area[href]"));
+    if (!link || event.defaultPrevented || staysHere(link)) return;
+    event.preventDefault();
+    noteOpened(link.href);
+  }, { signal: stop.signal });
+  return () => stop.abort();
+}
+
+function dialog(answer) {
+  return () => {
+    if (++dialogs > MOST_DIALOGS) throw new Error("statewarc: the page keeps asking");
+    return answer;
+  };
+}
+
+/** Stands in for a pop-up, whose opener may only later tell it where to go. */
+function windowStandIn() {
+  const address = Object.defineProperty({ assign: noteOpened, replace: noteOpened }, "href", { set: noteOpened });
+  const ignore = () => {};
+  const standIn = { closed: false, close: ignore, focus: ignore, blur: ignore, print: ignore, postMessage: ignore };
+  standIn.document = document.implementation.createHTMLDocument();
+  return Object.defineProperty(standIn, "location", { get: () => address, set: noteOpened });
+}
+
+export function installGuards() {
+  Object.assign(globalThis, { alert: dialog(), print: dialog(), confirm: dialog(false), prompt: dialog(null) });
+  globalThis.open = (url) => (noteOpened(url), windowStandIn());
+  wrap(globalThis.ServiceWorkerContainer?.prototype, "register", (_call, _self, [script]) => {
+    fetch(script).catch(() => {});
+    return new RealPromise(() => {});
+  });
+  // A restore is not a reader leaving. The page hears these events only from the `unload` action.
+  for (const type of LEAVING) {
+    overhear(globalThis, type, (event) => event.isTrusted && event.stopImmediatePropagation(), true);
+  }
+}

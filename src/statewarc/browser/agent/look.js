@@ -1,0 +1,51 @@
+// What this document and its frames show.
+
+import { ControlFinder } from "./controls.js";
+import { callFrame } from "./frames.js";
+import { serialize } from "./serialize.js";
+import { FRAME_STEP } from "./tree.js";
+import { walk } from "./walk.js";
+import { ignoredRegions } from "./wishes.js";
+
+const isFrame = (element) => element.localName === "iframe" || element.localName === "frame";
+
+function addFrame(view, xpath, inner) {
+  const inside = (path) => xpath + FRAME_STEP + path;
+  view.pieces = view.pieces.concat(inner.pieces.map(([path, content]) => [inside(path), content]));
+  view.text = `${view.text}\n${inner.text}`.trim();
+  for (const control of inner.controls) {
+    control.action.xpath = inside(control.action.xpath);
+    control.group &&= inside(control.group);
+    control.pattern += " in a frame";
+    view.controls.push(control);
+  }
+  for (const { frame, url, html } of inner.documents) view.documents.push({ frame: frame ? inside(frame) : xpath, url, html });
+}
+
+/** Controls and documents cost the most, and come only when `whole` is true. */
+export async function look(whole) {
+  const frames = [];
+  const finder = whole ? new ControlFinder() : null;
+  const view = walk(ignoredRegions(), (element, xpath, above, shown) => {
+    if (shown && isFrame(element)) frames.push([element, xpath]);
+    return finder?.visit(element, xpath, above, shown);
+  }, finder?.top);
+  view.controls = finder?.controls() ?? [];
+  view.documents = whole ? [{ frame: "", url: location.href.startsWith("about:") ? document.baseURI : location.href, html: serialize() }] : [];
+  for (const [element, xpath] of frames) {
+    const inner = await callFrame(element, "look", whole);
+    if (inner) addFrame(view, xpath, inner);
+  }
+  return view;
+}
+
+/** A short name for a view's address and content, by which the crawler knows that it has seen the view before. */
+export function fingerprintOf({ pieces }) {
+  const content = location.href + pieces.join("\n");
+  let [low, high] = [0x811c9dc5, content.length];
+  for (let at = 0; at < content.length; at++) {
+    low = Math.imul(low ^ content.charCodeAt(at), 0x01000193);
+    high = Math.imul(high << 5 ^ high >>> 27 ^ low, 0x9e3779b1);
+  }
+  return `${(high >>> 0).toString(36)}-${(low >>> 0).toString(36)}`;
+}

@@ -1,0 +1,46 @@
+// The page's clock and random numbers. Both are ours, so that every load of a page runs alike.
+
+import { wrap } from "./natives.js";
+
+/** `elapsed` is the page's time since it loaded, in milliseconds. */
+export const luck = { elapsed: 0, used: false };
+
+function readClock() {
+  luck.used = true;
+  return luck.elapsed += 0.01; // A loop that waits for the clock must end.
+}
+
+function installClock(epoch) {
+  const now = () => Math.floor(epoch + readClock());
+  Date.now = now;
+  globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
+    apply: (RealDate) => String(new RealDate(now())),
+    construct: (RealDate, args, subclass) => Reflect.construct(RealDate, args.length ? args : [now()], subclass),
+  });
+  performance.now = readClock;
+}
+
+function installRandom(seed) {
+  // A counter, scrambled by MurmurHash3's finalizer.
+  const draw = () => {
+    luck.used = true;
+    let bits = seed = (seed + 0x9e3779b9) | 0;
+    bits = Math.imul(bits ^ bits >>> 16, 0x85ebca6b);
+    bits = Math.imul(bits ^ bits >>> 13, 0xc2b2ae35);
+    return (bits ^ bits >>> 16) >>> 0;
+  };
+  Math.random = () => (draw() + draw() / 2 ** 32) / 2 ** 32;
+  wrap(Crypto.prototype, "getRandomValues", (call) => {
+    const array = call();
+    new Uint8Array(array.buffer, array.byteOffset, array.byteLength).forEach((_, at, bytes) => bytes[at] = draw());
+    return array;
+  });
+  wrap(Crypto.prototype, "randomUUID", () => {
+    return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, () => (draw() & 15).toString(16));
+  });
+}
+
+export function installLuck({ epoch, seed }) {
+  installClock(epoch);
+  installRandom(seed);
+}

@@ -1,0 +1,126 @@
+// The agent that runs in every document before its own scripts, and the calls that the crawler makes to it.
+
+import { act, aimAt, letLinksLead } from "./act.js";
+import { callEveryFrame, callFrame, installFrames } from "./frames.js";
+import { installGuards, takeOpened } from "./guards.js";
+import { installListeners } from "./listeners.js";
+import { fingerprintOf, look } from "./look.js";
+import { installLuck, luck } from "./luck.js";
+import { realNow, realSetTimeout, toJson } from "./natives.js";
+import { installPending } from "./pending.js";
+import { installSettling, settle, watchMutations } from "./settle.js";
+import { forgetStorage, installStorage, leftovers, storageChanged } from "./storage.js";
+import { beginSettling, installTimers, isTicking, passTime } from "./timers.js";
+import { elementAt, FRAME_STEP, installTree } from "./tree.js";
+import { installWishes, unmetCondition } from "./wishes.js";
+
+const MOST_FRAME_ROUNDS = 5;
+
+/** What an agent does for its own document and, through them, for its frames. */
+const everywhere = {
+  look,
+
+  async begin() {
+    beginSettling();
+    await callEveryFrame("begin");
+  },
+
+  async act(action) {
+    const [outer, ...inner] = action.xpath.split(FRAME_STEP);
+    if (!inner.length) return act(action);
+    const frame = elementAt(outer);
+    const reachable = frame && (action.trusted || action.event === "hover") && aimAt(frame);
+    const result = await callFrame(frame, "act", { ...action, xpath: inner.join(FRAME_STEP), covered: !reachable });
+    if (!result?.point) return result ?? { gone: true };
+    const { left, top } = frame.getBoundingClientRect();
+    return { point: { x: result.point.x + left + frame.clientLeft, y: result.point.y + top + frame.clientTop } };
+  },
+
+  /** Frames set each other going, so all must be still in one round. */
+  async settle() {
+    for (let round = 0; round < MOST_FRAME_ROUNDS; round++) {
+      const inner = await callEveryFrame("settle");
+      const results = [...inner, await settle()];
+      if (results.includes("busy")) return "busy";
+      if (results.every((result) => result === "still")) return round ? "settled" : "still";
+      if (!inner.length && !globalThis.frames.length) break;
+    }
+    return "settled";
+  },
+
+  /** What has happened since the last report. */
+  async report() {
+    const all = { opened: takeOpened(), lucky: luck.used, stored: storageChanged(), ticking: isTicking(), ...leftovers };
+    luck.used = false;
+    for (const inner of await callEveryFrame("report")) {
+      for (const [name, value] of Object.entries(inner)) all[name] = all[name].concat?.(value) ?? (all[name] || value);
+    }
+    return all;
+  },
+
+  async forget() {
+    forgetStorage();
+    await callEveryFrame("forget");
+  },
+
+  async handOver() {
+    letLinksLead();
+    const tick = (last) => {
+      const now = realNow();
+      passTime(now - last);
+      realSetTimeout(tick, 16, now);
+    };
+    tick(realNow());
+    await callEveryFrame("handOver");
+  },
+};
+
+const forCrawler = {
+  /** Begin a new settling if told to, act if told to, then go as far toward rest as can be done without the crawler. */
+  async advance({ begin, action, glance }) {
+    if (begin) await everywhere.begin();
+    const result = action ? await everywhere.act(action) : {};
+    if (Object.keys(result).length) return result;
+    return await everywhere.settle() === "busy" ? { busy: true } : forCrawler.conclude({ glance });
+  },
+
+  async conclude({ glance }) {
+    const fingerprint = glance ? fingerprintOf(await look(false)) : "";
+    return { ...await everywhere.report(), fingerprint, unmet: unmetCondition() };
+  },
+
+  async view(whole) {
+    const view = await look(whole);
+    return { ...view, fingerprint: fingerprintOf(view), url: location.href, title: document.title };
+  },
+
+  /** Leave nothing behind that the next load could find. */
+  async leave() {
+    await everywhere.forget();
+    history.scrollRestoration = "manual";
+    if (history.state !== null) history.replaceState(null, "");
+  },
+
+  begin: everywhere.begin,
+  handOver: everywhere.handOver,
+};
+
+const wellFormed = (_, value) => typeof value === "string" ? value.toWellFormed() : value;
+
+export function install({ secret, live, luck, rules, storage }) {
+  installFrames(secret, everywhere);
+  installGuards();
+  installLuck(luck);
+  installTimers();
+  installPending();
+  installSettling();
+  installTree(watchMutations);
+  installListeners();
+  installStorage(storage);
+  installWishes(rules);
+  if (live) everywhere.handOver();
+  // The agent reads frames of other origins, so the page itself must not be able to call it.
+  const entry = async (key, method, argument) =>
+    key === secret ? toJson(await forCrawler[method](argument) ?? null, wellFormed) : null;
+  Object.defineProperty(globalThis, "__statewarc", { value: entry });
+}

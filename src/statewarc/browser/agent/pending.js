@@ -1,0 +1,90 @@
+// Work that the page has begun and that the browser will finish: requests, workers, databases, history.
+
+import { overhear, realClearTimeout, RealPromise, realSetTimeout, wrap } from "./natives.js";
+import { notePoll } from "./timers.js";
+
+const REQUEST_PATIENCE = 20_000; // After this it is a long poll, which must not hold the page up.
+const REPLY_PATIENCE = 1000;
+const STREAM_PATIENCE = 200;
+
+const holds = new Set();
+let onDrained = null;
+
+/** Keep the page from counting as settled until the returned function is called, or patience runs out. */
+function hold(patience, onGivingUp) {
+  const release = () => {
+    realClearTimeout(timeout);
+    if (holds.delete(release) && !holds.size) onDrained?.();
+  };
+  const timeout = realSetTimeout(() => {
+    onGivingUp?.();
+    release();
+  }, patience);
+  holds.add(release);
+  return release;
+}
+
+function holdUntilEvent(target, types, patience, onGivingUp) {
+  const release = hold(patience, onGivingUp);
+  for (const type of types) overhear(target, type, release, { once: true });
+  return target;
+}
+
+function holdPromise(owner, names, patience) {
+  for (const name of names) {
+    wrap(owner, name, (call) => {
+      const promise = call();
+      const release = hold(patience);
+      promise.then(release, release);
+      return promise;
+    });
+  }
+}
+
+export const isPending = () => holds.size > 0;
+
+/** Resolves when nothing is pending, or after that many milliseconds. */
+export function drained(most) {
+  return new RealPromise((resolve) => {
+    const timeout = realSetTimeout(resolve, most);
+    onDrained = () => resolve(realClearTimeout(timeout));
+  });
+}
+
+function watchRequests() {
+  holdPromise(globalThis, ["fetch"], REQUEST_PATIENCE);
+  holdPromise(Response.prototype, ["arrayBuffer", "blob", "bytes", "formData", "json", "text"], REQUEST_PATIENCE);
+  holdPromise(globalThis.ReadableStreamDefaultReader?.prototype, ["read"], STREAM_PATIENCE);
+  wrap(globalThis, "fetch", (call) => (notePoll(), call()));
+  wrap(XMLHttpRequest.prototype, "send", (call, request) => {
+    notePoll();
+    call();
+    if (request.readyState !== XMLHttpRequest.DONE) holdUntilEvent(request, ["loadend"], REQUEST_PATIENCE);
+  });
+}
+
+function watchWorkers() {
+  const silent = new WeakSet();
+  wrap(globalThis.Worker?.prototype, "postMessage", (call, worker) => {
+    call();
+    if (!silent.has(worker)) holdUntilEvent(worker, ["message", "error"], REPLY_PATIENCE, () => silent.add(worker));
+  });
+}
+
+function watchStores() {
+  holdPromise(Blob.prototype, ["arrayBuffer", "text"], REPLY_PATIENCE);
+  holdPromise(globalThis.SubtleCrypto?.prototype, ["decrypt", "digest", "importKey"], REPLY_PATIENCE);
+  wrap(globalThis.IDBFactory?.prototype, "open", (call) => holdUntilEvent(call(), ["success", "error"], REPLY_PATIENCE));
+  wrap(globalThis.IDBDatabase?.prototype, "transaction", (call) => {
+    return holdUntilEvent(call(), ["complete", "abort"], REPLY_PATIENCE);
+  });
+}
+
+export function installPending() {
+  watchRequests();
+  watchWorkers();
+  watchStores();
+  for (const name of ["back", "forward", "go"]) {
+    wrap(History.prototype, name, (call) => (holdUntilEvent(globalThis, ["popstate"], REPLY_PATIENCE), call()));
+  }
+}

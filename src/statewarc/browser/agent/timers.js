@@ -1,0 +1,126 @@
+// The page's timers. They run only while the page settles, and the clock jumps to each, so nobody waits for them.
+//
+// A timer is one of three kinds:
+//   prompt  runs in the current settling
+//   idle    outlasted a whole settling (a clock, a poll), and from then on ticks only twice in each
+//   long    runs only on a `wait` action, since otherwise the route to a state would decide whether it had run
+
+import { luck } from "./luck.js";
+
+const HORIZON = 5000;
+const WAIT_HORIZON = 15_000;
+const LONG = 2500;
+const NEVER = 120_000; // Beyond this lie session time-outs, not content.
+const IDLE_ROUNDS = 2;
+const MOST_POLLS = 3;
+const FRAME = "frame";
+
+const timers = new Map();
+let lastId = 0;
+let running = null; // Stays set while the answers to its requests come in: what they schedule descends from it.
+let horizon = HORIZON;
+let idleRounds = 0;
+let round = [];
+
+function schedule(callback, period, repeats, id = ++lastId) {
+  const parent = running?.period === period ? running : null;
+  const generation = parent ? parent.generation + 1 : 0;
+  const polls = parent?.polls ?? 0;
+  const delay = period === FRAME ? (generation < 30 ? 16 : 100) : Math.max(period, generation < 5 ? 0 : 4);
+  const kind = delay > LONG ? "long" : parent?.kind === "idle" || polls >= MOST_POLLS ? "idle" : "prompt";
+  timers.set(id, { id, callback, period, repeats, generation, polls, kind, due: luck.elapsed + delay });
+  return id;
+}
+
+function run(timer) {
+  running = timer;
+  luck.elapsed = Math.max(luck.elapsed, timer.due);
+  timers.delete(timer.id);
+  if (timer.repeats) schedule(timer.callback, timer.period, true, timer.id);
+  try {
+    timer.callback();
+  } catch (error) {
+    reportError(error);
+  }
+}
+
+const ofKind = (kind) => [...timers.values()].filter((timer) => timer.kind === kind);
+const soonest = (some) => some.reduce((best, timer) => !best || timer.due < best.due ? timer : best, null);
+const awaited = () => ofKind("long").filter((timer) => timer.period <= NEVER);
+
+function nextTimer() {
+  const prompt = soonest(ofKind("prompt"));
+  if (prompt?.due <= horizon) return prompt;
+  round = round.filter((timer) => timers.get(timer.id) === timer);
+  if (!round.length && idleRounds > 0 && (round = ofKind("idle")).length) {
+    idleRounds--;
+    luck.elapsed += 1000;
+  }
+  return round.shift();
+}
+
+/** Run the next timer of this settling, and say whether there was one. */
+export function runNextTimer() {
+  const timer = nextTimer();
+  if (timer) run(timer);
+  else for (const survivor of ofKind("prompt")) survivor.kind = "idle";
+  return Boolean(timer);
+}
+
+export function beginSettling() {
+  running = null;
+  horizon = luck.elapsed + HORIZON;
+  idleRounds = IDLE_ROUNDS;
+}
+
+/** The `wait` action: the next long timer runs, and idle ones get time to come to an end. */
+export function wakeTimers() {
+  const long = soonest(awaited());
+  for (const timer of ofKind("idle")) Object.assign(timer, { kind: "prompt", polls: 0 });
+  if (long) run(long);
+  horizon = luck.elapsed + WAIT_HORIZON;
+}
+
+/** The running timer has made a request. One that keeps doing so is a poll. */
+export function notePoll() {
+  if (!running) return;
+  running.polls++;
+  const successor = timers.get(running.id);
+  if (successor) successor.polls = running.polls;
+}
+
+export const isTicking = () => ofKind("idle").length > 0;
+
+/** What a `wait` action would be waiting for, in words; empty if nothing. */
+export function awaitedTimer() {
+  const long = soonest(awaited());
+  return long ? `${Math.round(long.period / 1000)} seconds` : isTicking() ? "a while" : "";
+}
+
+/** Move the clock as a real one does, for a person who is using the page. */
+export function passTime(milliseconds) {
+  luck.elapsed += milliseconds;
+  for (const timer of [...timers.values()]) {
+    if (timer.due > luck.elapsed || !timers.has(timer.id)) continue;
+    timer.generation = 0;
+    run(timer);
+  }
+}
+
+export function installTimers() {
+  const set = (repeats) => (handler, delay, ...args) => {
+    const callback = typeof handler === "function" ? () => handler.apply(globalThis, args) : () => (0, eval)(handler);
+    return schedule(callback, Math.max(0, Number(delay) || 0), repeats);
+  };
+  const clear = (id) => void timers.delete(Number(id));
+  Object.assign(globalThis, {
+    setTimeout: set(false),
+    setInterval: set(true),
+    requestAnimationFrame: (callback) => schedule(() => callback(luck.elapsed), FRAME, false),
+    requestIdleCallback: (callback) => schedule(() => callback({ didTimeout: false, timeRemaining: () => 50 }), 50),
+    clearTimeout: clear,
+    clearInterval: clear,
+    cancelAnimationFrame: clear,
+    cancelIdleCallback: clear,
+  });
+}

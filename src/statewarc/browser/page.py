@@ -1,0 +1,28 @@
+"""What a tab is told about the page that it is to show."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from statewarc.model.captures import Cookie
+from statewarc.model.graphs import Luck
+from statewarc.model.protocols import Fetcher
+from statewarc.model.settings import Site
+from statewarc.model.views import View
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Page:
+    url: str
+    fetcher: Fetcher
+    luck: Luck
+    site: Site
+    """All of the user's rules for this page, in one."""
+    user_agent: str = "statewarc"
+    cookies: tuple[Cookie, ...] = ()
+    storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Local storage by origin. With the cookies, it is what each load starts from."""
+    with_media: bool = False
+    """Send the browser fonts, sound, video and large images too, because someone will look."""
+    annotate: Callable[[View], View] = lambda view: view
+    views: dict[str, View] = field(default_factory=dict)
+    """What the page's tabs have seen, by fingerprint, so that none is sent or parsed twice."""

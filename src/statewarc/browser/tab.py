@@ -1,0 +1,112 @@
+"""A Tab that is a Chromium of its own, started when first needed and replaced when it hangs or crashes."""
+
+from base64 import b64decode
+
+from statewarc.browser.cdp import BrowserGoneError, CommandError, Json
+from statewarc.browser.launch import HEADLESS, OFFLINE, Chromium
+from statewarc.browser.page import Page
+from statewarc.browser.session import Session, StepError
+from statewarc.browser.views import pieces_from, view_from
+from statewarc.model.graphs import Luck
+from statewarc.model.views import CRASHED, Outcome, Piece, Step, View
+
+_LOADS_PER_BROWSER = 1000
+"""Chromium swells slowly, and a new one costs less than a second."""
+_OTHER_TIME_MS = 61_001
+"""Changes every digit that a clock shows soon, and not the date that a calendar opens on."""
+
+
+class ChromiumTab:
+    def __init__(self, program: str, *, window: bool = False) -> None:
+        self._program = program
+        self._window = window
+        self._session: Session | None = None
+        self._loads = 0
+        self._was_ticking = False
+
+    def show(self, page: Page) -> None:
+        """Make this the page that steps speak of. The first of them must load it."""
+        self._page = page
+
+    async def perform(self, step: Step) -> Outcome:
+        try:
+            return await self._perform(await self._ready(step), step)
+        except (StepError, CommandError) as error:
+            return Outcome(None, str(error))
+        except BrowserGoneError as error:
+            await self.close()
+            return Outcome(None, str(error))
+
+    async def _ready(self, step: Step) -> Session:
+        if step.load and self._session and (self._loads >= _LOADS_PER_BROWSER or self._session.browser.cdp.failed):
+            await self.close()
+        if self._session is None:
+            browser = await Chromium.start(self._program, OFFLINE if self._window else OFFLINE + HEADLESS)
+            self._session, self._loads = Session(browser, self._page), 0
+            await self._session.prepare(fixed_screen=not self._window)
+        return self._session
+
+    async def _perform(self, session: Session, step: Step) -> Outcome:
+        report: Json = {}
+        if step.load:
+            luck = self._page.luck
+            luck = Luck(luck.epoch_ms + _OTHER_TIME_MS, luck.seed + 1) if step.other_luck else luck
+            self._loads += 1
+            self._was_ticking = False
+            report = await session.load(self._page, luck, glance=not step.actions)
+        for position, action in enumerate(step.actions, 1):
+            self._was_ticking = report.get("ticking", self._was_ticking)
+            session.activity.sockets.clear()
+            report = await session.act(action, glance=position == len(step.actions))
+        earlier, fingerprint = await self._linger(session, report)
+        view = self._page.views.get(fingerprint) or await self._view(session)
+        account, sockets = session.traffic.account, tuple(session.activity.sockets)
+        session.activity.sockets.clear()
+        return Outcome(
+            view,
+            captures=tuple(account.captures),
+            payloads=frozenset(account.payloads),
+            withheld=account.withheld,
+            opened=(*report["opened"], *account.opened),
+            sockets=sockets,
+            earlier=earlier,
+            used_luck=report["lucky"],
+            stored=report["stored"],
+            last_exchange=session.traffic.last_exchange,
+        )
+
+    async def _linger(self, session: Session, report: Json) -> tuple[tuple[Piece, ...], str]:
+        """Where timers have begun to run for good, look twice: what differs changes by itself."""
+        began_ticking, self._was_ticking = report["ticking"] and not self._was_ticking, report["ticking"]
+        if not began_ticking:
+            return (), report["fingerprint"]
+        before = await session.call("view", False)
+        after = await session.settle({"begin": True}, glance=True)
+        is_restless = after["ticking"] and after["fingerprint"] != before["fingerprint"]
+        return pieces_from(before) if is_restless else (), after["fingerprint"]
+
+    async def _view(self, session: Session) -> View:
+        report = await session.call("view", True)
+        view = self._page.views[report["fingerprint"]] = self._page.annotate(view_from(report, self._page.site))
+        return view
+
+    async def screenshot(self) -> bytes:
+        """A PNG of what the window shows."""
+        session = self._running()
+        return b64decode((await session.patiently(session.browser.cdp.ask("Page.captureScreenshot")))["data"])
+
+    async def hand_over(self) -> None:
+        """Let time run and links lead on, for a person to use the page. Returns when the browser is closed."""
+        session = self._running()
+        await session.hand_over(self._page)
+        await session.browser.cdp.exited.wait()
+
+    def _running(self) -> Session:
+        if self._session is None:
+            raise BrowserGoneError(CRASHED)
+        return self._session
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()

@@ -1,0 +1,143 @@
+"""Answering every request of one browser from a fetcher, and keeping account of what each action asked for."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+
+from statewarc.browser.activity import Activity
+from statewarc.browser.cdp import Connection, Json
+from statewarc.browser.page import Page
+from statewarc.browser.replies import LARGEST_BODY, NO_CONTENT, full_answer, light_answer, request_from
+from statewarc.model.actions import Action
+from statewarc.model.bounded import Recent
+from statewarc.model.captures import Cause, Fate, Miss, Purpose, Reply
+from statewarc.model.http import Request
+from statewarc.model.views import Exchange
+
+_BY_SCRIPT = frozenset({"XHR", "Fetch", "EventSource", "Ping", "Preflight"})
+_TELLS_TRUST = (b"isTrusted", b"userActivation")
+_MOST_RELOADS = 3
+
+
+@dataclass(slots=True)
+class Account:
+    """The requests of one load or action."""
+
+    actions: tuple[Action, ...] = ()
+    captures: dict[str, None] = field(default_factory=dict)
+    payloads: set[str] = field(default_factory=set)
+    opened: list[str] = field(default_factory=list)
+    withheld: bool = False
+    reloads: int = 0
+
+
+class Traffic:
+    def __init__(self, cdp: Connection, activity: Activity, main_frame: str, page: Page) -> None:
+        self._cdp = cdp
+        self._activity = activity
+        self._main_frame = main_frame
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._answers: Recent[str, Json] = Recent(64)
+        self._trust_testers: Recent[str, bool] = Recent(1000)
+        self.error: BaseException | None = None
+        """What a fetcher raised, such as a full disk. The tab raises it in turn."""
+        self.set_cookies = False
+        self.begin_load(page)
+        cdp.listeners["Fetch.requestPaused"] = self._on_paused
+
+    def begin_load(self, page: Page) -> None:
+        self._page = page
+        self._address = page.url.partition("#")[0]
+        self._times_asked: Counter[str] = Counter()
+        self.account = Account()
+        self.last_exchange: Exchange | None = None
+        self.may_navigate = True
+        self.tests_trust = False
+        """Some script of this load can tell real input from a synthetic event."""
+        self.cookies_at_load: set[tuple[str, str]] | None = None
+
+    def begin_action(self, action: Action) -> None:
+        self.account = Account((*self.account.actions[-1:], action))
+
+    def _on_paused(self, paused: Json) -> None:
+        self._activity.asked(paused)
+        task = asyncio.create_task(self._serve(paused, self.account))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve(self, paused: Json, account: Account) -> None:
+        answer = None
+        try:
+            answer = await self._answer(paused, account)
+        except Exception as error:
+            self.error = self.error or error
+        finally:
+            verdict = "Fetch.fulfillRequest" if answer else "Fetch.failRequest"
+            reply = {"requestId": paused["requestId"], **(answer or {"errorReason": "Failed"})}
+            self._cdp.tell(verdict, reply, to_page=False)
+            self._activity.answered(paused)
+
+    async def _answer(self, paused: Json, account: Account) -> Json | None:
+        request, kind, page = request_from(paused), paused["resourceType"], self._page
+        if not request.url.startswith(("http://", "https://")):
+            return None
+        is_top = kind == "Document" and paused["frameId"] == self._main_frame
+        if is_top and not self._lets_through(request, paused, account):
+            account.opened.append(request.url + paused["request"].get("urlFragment", ""))
+            return NO_CONTENT
+        cause = self._cause(request, kind, is_top, account)
+        reply = await page.fetcher.fetch(request, cause)
+        if isinstance(reply, Miss):
+            account.withheld |= reply.fate is Fate.WITHHELD
+            self.last_exchange = Exchange(request, cause, 0, "", self.last_exchange)
+            return NO_CONTENT if is_top else None
+        self._enter(reply, cause, account)
+        if is_top:
+            self._address = request.url
+        return (None if page.with_media else light_answer(kind, reply)) or self._full_answer(request, kind, reply)
+
+    def _lets_through(self, request: Request, paused: Json, account: Account) -> bool:
+        """Another page is a link to follow later, not a state. A reload or a form's answer is this page still."""
+        if self.may_navigate or request.method != "GET" or "redirectedRequestId" in paused:
+            return True
+        account.reloads += 1
+        return request.url == self._address and account.reloads <= _MOST_RELOADS
+
+    def _cause(self, request: Request, kind: str, is_top: bool, account: Account) -> Cause:
+        is_page = is_top or (kind == "Document" and request.method != "GET")
+        purpose = Purpose.PAGE if is_page else Purpose.AJAX if kind in _BY_SCRIPT else Purpose.RESOURCE
+        key = self._page.fetcher.key(request)
+        self._times_asked[key] += 1
+        known = self.cookies_at_load
+        changed = () if known is None else tuple(pair for pair in request.headers.cookies if pair not in known)
+        repeat = self._times_asked[key] - 1
+        return Cause(purpose, self._page.url, actions=account.actions, in_browser=True, repeat=repeat, cookies=changed)
+
+    def _enter(self, reply: Reply, cause: Cause, account: Account) -> None:
+        capture = reply.capture
+        account.captures[capture.key] = None
+        if cause.purpose is Purpose.AJAX and capture.size:
+            account.payloads.add(capture.digest)
+        self.set_cookies |= bool(capture.headers.get("Set-Cookie"))
+        self.last_exchange = Exchange(capture.request, cause, capture.status, capture.digest, self.last_exchange)
+
+    def _full_answer(self, request: Request, kind: str, reply: Reply) -> Json | None:
+        # Every restore asks for the same scripts, so they are kept ready. One with a query may be JSONP, and differ.
+        record = reply.capture.record.id
+        is_steady = kind in ("Document", "Script", "Stylesheet") and request.url == reply.capture.request.url
+        answer = self._answers.get(record) if is_steady else None
+        if answer is None:
+            if (body := reply.body.read(LARGEST_BODY)) is None:
+                return None
+            answer = full_answer(request, reply, body)
+            if is_steady:
+                self._trust_testers[record] = any(word in body for word in _TELLS_TRUST)
+                if len(body) < LARGEST_BODY // 16:
+                    self._answers[record] = answer
+        self.tests_trust |= bool(self._trust_testers.get(record))
+        return answer
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -1,0 +1,41 @@
+"""Turning what the agent reports into views, with the user's accept and reject rules applied."""
+
+from collections.abc import Container
+from sys import intern
+
+from statewarc.browser.cdp import Json
+from statewarc.model.actions import Action
+from statewarc.model.codec import action_from
+from statewarc.model.graphs import Document
+from statewarc.model.packed import PackedDom
+from statewarc.model.settings import Site
+from statewarc.model.views import Control, Piece, View
+
+
+def pieces_from(report: Json) -> tuple[Piece, ...]:
+    return tuple((intern(xpath), intern(content)) for xpath, content in report["pieces"])  # States share most.
+
+
+def view_from(report: Json, site: Site) -> View:
+    controls = tuple(_control(found, site) for found in report["controls"])
+    dom = PackedDom.of(Document(**document) for document in report["documents"])
+    return View(report["url"], pieces_from(report), controls, report["title"], report["text"], dom)
+
+
+def _control(found: Json, site: Site) -> Control:
+    action = action_from(found.pop("action"))
+    located, avoided = found.pop("rules"), found.pop("avoided")
+    barred = "marked by the site as one to avoid" if avoided else _ruling(action, located, site)
+    return Control(action, barred=barred, **found)
+
+
+def _ruling(action: Action, located: Container[int], site: Site) -> str:
+    matches = [
+        position in located
+        and rule.event in (None, action.event)
+        and (not rule.label or rule.label.search(action.label))
+        for position, rule in enumerate((*site.accept, *site.reject))
+    ]
+    if any(matches[len(site.accept) :]):
+        return "rejected by a rule"
+    return "accepted by no rule" if site.accept and not any(matches) else ""

@@ -1,0 +1,63 @@
+"""The browser's share of one page: as many tabs on its graph as can be kept busy, until it is done or time is up."""
+
+import asyncio
+from collections.abc import Callable
+from time import monotonic
+
+from statewarc.browser.page import Page
+from statewarc.browser.pool import TabPool
+from statewarc.crawl.crew import Crew
+from statewarc.explore.explorer import Explorer
+from statewarc.explore.pilot import Effort, Pilot
+
+MAX_PAGE_TIME = "max-page-time"
+
+_TRIALS_PER_TAB = 6
+"""A backlog below this does not repay another tab's first load."""
+_CHECKPOINT_SECONDS = 5
+_CHECKPOINT_SHARE = 0.02
+
+
+class Flight:
+    def __init__(self, pool: TabPool, page: Page, explorer: Explorer, checkpoint: Callable[[], None]) -> None:
+        self.effort = Effort()
+        self._pool = pool
+        self._page = page
+        self._explorer = explorer
+        self._checkpoint = checkpoint
+        self._next_checkpoint = 0.0
+        self._stirred = asyncio.Event()
+        self._limit: asyncio.TimerHandle | None = None
+
+    def end(self, reason: str) -> None:
+        self._explorer.ended = self._explorer.ended or reason
+        self._stirred.set()
+
+    async def run(self, most_tabs: int) -> None:
+        explorer = self._explorer
+        try:
+            async with Crew(self._stirred) as crew:
+                while not explorer.ended and ((backlog := explorer.backlog) or crew):
+                    has_use = len(crew) < most_tabs and backlog >= _TRIALS_PER_TAB * len(crew) and self._pool.has_spare
+                    if not crew or has_use:
+                        crew.start(self._work_a_tab())
+                    await crew.wait()
+                    self._keep_progress()
+        finally:
+            if self._limit:
+                self._limit.cancel()
+
+    async def _work_a_tab(self) -> None:
+        async with self._pool.tab(self._page) as tab:
+            if self._limit is None:  # Waiting for the first tab is not the page's fault.
+                seconds = self._explorer.method.limits.max_page_time
+                self._limit = asyncio.get_running_loop().call_later(seconds, self.end, MAX_PAGE_TIME)
+                self._next_checkpoint = monotonic() + _CHECKPOINT_SECONDS
+            pilot = Pilot(tab, self._explorer, self.effort)
+            while await pilot.advance():
+                self._stirred.set()
+
+    def _keep_progress(self) -> None:
+        if self._limit and (began := monotonic()) >= self._next_checkpoint:
+            self._checkpoint()
+            self._next_checkpoint = monotonic() + max(_CHECKPOINT_SECONDS, (monotonic() - began) / _CHECKPOINT_SHARE)

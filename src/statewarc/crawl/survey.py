@@ -1,0 +1,164 @@
+"""One page's exploration, from what is remembered of it to its finished graph."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from time import time
+from zlib import crc32
+
+from statewarc.browser.page import Page
+from statewarc.browser.pool import TabPool
+from statewarc.catalog.ledger import Ledger
+from statewarc.crawl.flight import Flight
+from statewarc.crawl.memory import Memory, pack
+from statewarc.crawl.recall import Recall, entries_of
+from statewarc.explore.equivalence import equivalence_named
+from statewarc.explore.explorer import Explorer, Method
+from statewarc.explore.graph import finished_graph
+from statewarc.explore.lessons import Lessons
+from statewarc.explore.strategies import strategy_named
+from statewarc.explore.sweep import Sweep
+from statewarc.gateway import Gateway
+from statewarc.model.errors import StatewarcError
+from statewarc.model.graphs import Luck, PageGraph, State
+from statewarc.model.protocols import Fetcher
+from statewarc.model.settings import Exploring
+from statewarc.model.views import Exchange, Step, View
+from statewarc.rules.changes import is_trivial
+from statewarc.rules.consent import wall_dismissal
+from statewarc.rules.content import links_in_dom
+from statewarc.rules.sites import rules_for
+from statewarc.rules.topic import Topic
+from statewarc.rules.urls import normalise
+
+_SAMPLED_SHARE = 1 / 50
+_LARGEST_SAMPLE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Means:
+    """What the surveys of one crawl share."""
+
+    settings: Exploring
+    gateway: Gateway
+    fetcher: Fetcher
+    ledger: Ledger
+    pool: TabPool
+    payload: Callable[[str], bytes | None]
+
+
+class Survey:
+    def __init__(self, url: str, means: Means, lessons: Lessons, memory: Memory) -> None:
+        settings, gateway = means.settings, means.gateway
+        self._means = means
+        self._lessons = lessons
+        self._memory = memory
+        self._page = Page(
+            url,
+            means.fetcher,
+            Luck(int(time() * 1000), crc32(url.encode())),
+            rules_for(url, settings),
+            gateway.user_agent,
+            gateway.cookies(),
+            gateway.storage,
+            annotate=_with_gate,
+        )
+        terms = repr((settings.mode == "script", settings.equivalence, settings.threshold, self._page.site))
+        self._terms = blake2b(terms.encode(), digest_size=8).hexdigest()
+        self._begin()
+
+    def _begin(self) -> None:
+        settings = self._means.settings
+        method = Method(
+            settings,
+            strategy_named(settings.strategy, Topic(settings.topic).score if settings.topic else None),
+            self._lessons,
+            equivalence_named(settings.equivalence, settings.threshold),
+            masking=settings.equivalence != "exact",
+            known_elsewhere=self._means.ledger.known_state,
+        )
+        self._explorer = (Sweep if settings.mode == "script" else Explorer)(self._page.url, method)
+        self._flight = Flight(self._means.pool, self._page, self._explorer, self._remember)
+
+    @property
+    def states_found(self) -> int:
+        return len(self._explorer.chart.nodes)
+
+    def end(self, reason: str) -> None:
+        self._flight.end(reason)
+
+    async def run(self) -> PageGraph:
+        is_sweep = self._means.settings.mode == "script"
+        # A sweep cannot begin in the middle, and fixed steps may have sent what must not be sent blindly.
+        if self._memory.terms == self._terms and not is_sweep and not self._page.site.steps:
+            recall = Recall(self._means.gateway, self._page.cookies, self._means.payload)
+            await recall.retrace(self._memory, self._explorer)
+            if not self._explorer.ended and not await self._sample_agrees():
+                self._begin()
+        is_carried_whole = bool(self._explorer.chart.nodes) and not self._explorer.backlog
+        try:
+            await self._flight.run(1 if is_sweep else self._means.settings.tabs)
+        except BaseException:
+            with suppress(StatewarcError):  # Whatever stopped the page may stop this too.
+                self._remember()
+            raise
+        effort, luck = self._flight.effort, self._memory.luck if is_carried_whole else self._page.luck
+        graph = finished_graph(self._explorer, self._memory.ids)
+        states = tuple(map(_with_links, graph.states))
+        graph = replace(graph, states=states, luck=luck, loads=effort.loads, events=effort.events)
+        self._remember(graph)
+        return graph
+
+    async def _sample_agrees(self) -> bool:
+        """Scripts that read the clock can show something else today though no response has changed."""
+        explorer, chart = self._explorer, self._explorer.chart
+        if not any(not isinstance(ending, str) and ending.used_luck for _, ending in explorer.journal):
+            return True
+        dice = random.Random(f"{self._page.url} {self._means.ledger.crawl}")
+        sample = [node for node in chart.nodes if dice.random() < _SAMPLED_SHARE][-_LARGEST_SAMPLE:]
+        if not (sample := sample or chart.nodes[: bool(explorer.backlog)]):
+            return True
+        async with self._means.pool.tab(self._page) as tab:
+            for node in sample:
+                self._flight.effort.loads += 1
+                view = (await tab.perform(Step(load=True, actions=node.trail))).view
+                if view is None or not (
+                    chart.identify(view) is chart.original(node) or is_trivial(node.view.text, view.text)
+                ):
+                    return False
+                explorer.take_for_noise(node.view.pieces, view)
+        return True
+
+    def _remember(self, graph: PageGraph | None = None) -> None:
+        if not self._explorer.chart.nodes:
+            return
+        ids, luck = self._memory.ids, self._page.luck
+        if graph:
+            ids = {name: state.id for state in graph.states for name in (state.digest, str(state.path))}
+            luck = graph.luck or luck
+        entries = [] if self._page.site.steps else entries_of(self._explorer)
+        memory = Memory(self._terms, luck, self._explorer.chart.masks.lines, entries, ids)
+        self._means.ledger.remember(self._page.url, pack(memory))
+
+    def exchanges(self) -> Iterator[Exchange]:
+        seen: set[Exchange] = set()
+        for _, ending in self._explorer.journal:
+            exchange = None if isinstance(ending, str) else ending.last_exchange
+            while exchange and exchange not in seen:
+                seen.add(exchange)
+                yield exchange
+                exchange = exchange.before
+
+
+def _with_gate(view: View) -> View:
+    gate = wall_dismissal(view.controls)
+    controls = tuple(replace(control, gate=True) if control is gate else control for control in view.controls)
+    return replace(view, controls=controls) if gate else view
+
+
+def _with_links(state: State) -> State:
+    opened = [replace(link, url=url) for link in state.links if (url := normalise(link.url))]
+    in_dom = [link for document in state.dom for link in links_in_dom(document)]
+    return replace(state, links=tuple(dict.fromkeys([*in_dom, *opened])))

@@ -1,0 +1,239 @@
+"""The explorer of one page. It hands out trials and is told their outcomes; it does no I/O itself."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from statewarc.explore.chart import Chart
+from statewarc.explore.independence import Independence
+from statewarc.explore.lessons import Lessons
+from statewarc.explore.nodes import Key, Node, Result, keyed
+from statewarc.explore.novelty import Novelty, Seen
+from statewarc.explore.omissions import Tally
+from statewarc.explore.restraint import Restraint
+from statewarc.explore.strategies import Strategy
+from statewarc.explore.values import typical_word, with_value
+from statewarc.model.graphs import OmissionKind
+from statewarc.model.protocols import Equivalence
+from statewarc.model.settings import PageLimits
+from statewarc.model.views import Outcome, Piece, View
+
+MAX_STATES, MAX_ACTION_DEPTH = "max-states", "max-action-depth"
+USELESS = "controls of its kind did nothing"
+STOP_RULE = "the stop rule"
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """Fire a control in a state. With no control, see the state again under other luck; with neither, load."""
+
+    source: Node | None = None
+    key: Key | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """How to explore a page."""
+
+    limits: PageLimits
+    strategy: Strategy
+    lessons: Lessons
+    equivalence: Equivalence | None = None
+    masking: bool = True
+    stop: Callable[[View], bool] = lambda view: False
+    """Whether to keep a state without exploring it."""
+    known_elsewhere: Callable[[str, str], str | None] = lambda url, digest: None
+    """The id of another page's state with that address and digest."""
+
+
+class Explorer:
+    def __init__(self, url: str, method: Method) -> None:
+        self.url = url
+        self.method = method
+        self.chart = Chart(method.equivalence)
+        self.omissions = Tally()
+        self.independence = Independence(self.chart, self._plan_action)
+        self.journal: list[tuple[Trial, Outcome | str]] = []
+        """Each trial that has ended, with its outcome or the reason why it was passed over."""
+        self.passed_over: defaultdict[str, list[Trial]] = defaultdict(list)
+        """By reason."""
+        self.first_load = Outcome(None)
+        self.ended = ""
+        """The limit that ended the page early."""
+        self._urgent = deque([Trial()])
+        self._restraint = Restraint()
+        self._seen = Seen()
+        self._word = ""
+
+    @property
+    def backlog(self) -> int:
+        return 0 if self.ended else len(self._urgent) + sum(len(node.todo) for node in self.chart.open)
+
+    def next_trial(self, at: Node | None) -> Trial | None:
+        """What a tab that shows that state should do. None: nothing, unless a trial under way finds more."""
+        while not self.ended:
+            if self._urgent:
+                return self._urgent.popleft()
+            if not self.chart.open:
+                break
+            if not (choice := self.method.strategy.choose(self.chart, at)):
+                self.chart.open.clear()
+                break
+            node, key = choice
+            trial = self.claim(Trial(node, key))
+            if not (excuse := self._excuse(node, key)):
+                return trial
+            self.pass_over(trial, excuse)
+        return None
+
+    def claim(self, trial: Trial) -> Trial:
+        """Take a trial off the lists of what is to be done."""
+        if trial.source and trial.key:
+            trial.source.todo.pop(trial.key, None)
+            if not trial.source.todo:
+                self.chart.open.pop(trial.source, None)
+        elif trial in self._urgent:
+            self._urgent.remove(trial)
+        return trial
+
+    def give_back(self, trial: Trial) -> None:
+        """A trial was cut short, and is still to be done."""
+        if trial.source and trial.key:
+            self._plan_action(trial.source, trial.key)
+        else:
+            self._urgent.appendleft(trial)
+
+    def _excuse(self, node: Node, key: Key) -> str:
+        control = node.controls[key]
+        if control.barred or self.method.lessons.passes_over(control):
+            return control.barred or USELESS
+        return self._restraint.excuse(node, key)
+
+    def pass_over(self, trial: Trial, reason: str) -> None:
+        self.journal.append((trial, reason))
+        self.passed_over[reason].append(trial)
+        if trial.source and trial.key:
+            self._conclude(Result(trial.source, trial.key, trial.source.controls[trial.key]))
+
+    def observe(self, trial: Trial, outcome: Outcome, *, recalled: bool = False) -> Node | None:
+        """Take in how a trial ended, now or in an earlier crawl. Returns the state that it led to, if any."""
+        known = len(self.chart.nodes)
+        node = self._observe(trial, outcome)
+        if node and node.number >= known and outcome.used_luck and not (recalled or node.foreign_id):
+            self._recheck(node)
+        return node
+
+    def _observe(self, trial: Trial, outcome: Outcome) -> Node | None:
+        self.journal.append((trial, outcome))
+        for url in outcome.sockets:
+            self.omissions.add(OmissionKind.FAILURE, "WebSocket messages are not recorded", url)
+        if outcome.view and outcome.earlier:
+            self.take_for_noise(outcome.earlier, outcome.view)
+        if trial.source is None:
+            return self._observe_load(outcome)
+        if trial.key is None:
+            if outcome.view:
+                self.take_for_noise(trial.source.view.pieces, outcome.view)
+            return None
+        return self._observe_action(trial.source, trial.key, outcome)
+
+    def take_for_noise(self, pieces: tuple[Piece, ...], view: View) -> None:
+        if self.method.masking:
+            self.chart.mask(pieces, view.pieces)
+
+    def _observe_load(self, outcome: Outcome) -> Node | None:
+        self.first_load = outcome
+        if outcome.view is None:
+            self.omissions.add(OmissionKind.FAILURE, outcome.failure)
+            return None
+        self._word = typical_word(outcome.view.text)
+        return self._admit(outcome.view, None, outcome, Novelty.WORDS)
+
+    def _observe_action(self, source: Node, key: Key, outcome: Outcome) -> Node | None:
+        control, view = source.controls[key], outcome.view
+        result = source.results[key] = Result(source, key, control, captures=outcome.captures, opened=outcome.opened)
+        result.fetched, result.withheld, result.stored = bool(outcome.payloads), outcome.withheld, outcome.stored
+        if view is None:
+            result.failed, source.cut = True, outcome.failure
+            self.omissions.add(OmissionKind.FAILURE, outcome.failure, control.action.label or str(control.action))
+            self._conclude(result)
+            return None
+        novelty = self._seen.judge(self.chart.masks.apply(view.pieces), outcome.payloads)
+        result.target = self.chart.identify(view)
+        if result.target is not self.chart.original(source):
+            result.footprint = self.chart.footprint(source.view, view)
+        if result.target is None and self._is_worth_keeping(result, novelty) and self._has_room(result):
+            self._admit(view, result, outcome, novelty)
+        else:
+            self._seen.add((), outcome.payloads)
+        if result.target:
+            for node in self.chart.connect(source, control.action, result.target):
+                if node.cut == MAX_ACTION_DEPTH:
+                    self._plan(node)
+        self._learn(result, is_new=novelty is not Novelty.NOTHING)
+        return result.target
+
+    def _is_worth_keeping(self, result: Result, novelty: Novelty) -> bool:
+        control = result.control
+        if control.edits and not (control.group or result.fetched) and result.footprint <= {control.action.xpath}:
+            result.footprint = frozenset()  # A value that nothing reads.
+            return False
+        return novelty is not Novelty.NOTHING or not self.independence.is_probe(result.source, result.key)
+
+    def _has_room(self, result: Result) -> bool:
+        if len(self.chart.nodes) >= self.method.limits.max_states:
+            self.ended = result.source.cut = MAX_STATES
+            self.omissions.add(OmissionKind.LIMIT, MAX_STATES, result.control.action.label)
+            return False
+        return True
+
+    def _learn(self, result: Result, *, is_new: bool) -> None:
+        self.method.lessons.learn(self.url, result.control, dud=result.is_dud)
+        self._restraint.learn(result, fruitful=is_new)
+        if not result.is_dud and (waiting := self.passed_over.get(USELESS)):
+            self.passed_over[USELESS] = [trial for trial in waiting if not self._revive(trial, result.control.pattern)]
+        self._conclude(result, surprising=is_new)
+
+    def _revive(self, trial: Trial, pattern: str) -> bool:
+        if trial.source and trial.key and trial.source.controls[trial.key].pattern == pattern:
+            self._plan_action(trial.source, trial.key)
+            return True
+        return False
+
+    def _conclude(self, result: Result, *, surprising: bool = False) -> None:
+        self.independence.learn(result, surprising=surprising)
+        if result.control.gate and not (result.target and result.target.entry is result):
+            self._open(result.source, behind_gate=True)  # The wall did not go, so the page is explored around it.
+
+    def _admit(self, view: View, entry: Result | None, outcome: Outcome, novelty: Novelty) -> Node:
+        node = self.chart.add(view, entry)
+        if entry:
+            entry.target = node
+        self._seen.add(view.pieces, outcome.payloads)
+        node.foreign_id = self.method.known_elsewhere(view.url, node.digest) or ""
+        node.cut = self._restraint.objection(node, novelty) or (STOP_RULE if self.method.stop(view) else "")
+        if not (node.foreign_id or node.cut):
+            self._plan(node)
+        return node
+
+    def _recheck(self, node: Node) -> None:
+        pattern = node.entry.control.pattern if node.entry else "load"
+        if self.method.masking and pattern not in self.method.lessons.rechecked:
+            self.method.lessons.rechecked.add(pattern)
+            self._urgent.append(Trial(node))
+
+    def _plan(self, node: Node) -> None:
+        node.cut = MAX_ACTION_DEPTH if node.view.controls and node.depth >= self.method.limits.max_action_depth else ""
+        if not node.cut:
+            self._open(node)
+
+    def _open(self, node: Node, *, behind_gate: bool = False) -> None:
+        controls = [with_value(control, self._word) for control in node.view.controls]
+        gates = [control for control in controls if control.gate]
+        node.controls = keyed(gates if gates and not behind_gate else controls)
+        self.independence.plan(node)
+
+    def _plan_action(self, node: Node, key: Key) -> None:
+        if key not in node.results:
+            node.todo[key] = node.controls[key]
+            self.chart.open[node] = None

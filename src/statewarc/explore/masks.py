@@ -1,0 +1,86 @@
+"""Regions seen to change by themselves, and a view's digest without them.
+
+A mask is one line: an XPath, a space, and a pattern for the content that is noise there. It is kept as narrow as
+the evidence allows, because the same element may hold real content in another state. A mask with no pattern covers
+everything inside its element.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+
+from statewarc.model.views import Piece
+
+_DIGITS = re.compile(r"\d+")
+_WORDS = re.compile(r"\s+|\S+")
+_LARGEST_SHARE = 0.3
+_ALWAYS_SMALL = 200
+"""Characters. Noise that is larger than both of these is the page's real content, shuffled."""
+
+
+class Masks:
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self.lines: list[str] = []
+        self._patterns: defaultdict[str, list[re.Pattern[str]]] = defaultdict(list)
+        self._covered: tuple[str, ...] = ()
+        for line in lines:
+            self._add(line)
+
+    def _add(self, line: str) -> None:
+        self.lines.append(line)
+        xpath, _, pattern = line.partition(" ")
+        if pattern:
+            self._patterns[xpath].append(re.compile(pattern, re.S))
+        else:
+            self._covered += (xpath + "/",)
+
+    def apply(self, pieces: Sequence[Piece]) -> Sequence[Piece]:
+        if not self.lines:
+            return pieces
+        return [piece for piece in pieces if not self._hides(*piece)]
+
+    def _hides(self, xpath: str, content: str) -> bool:
+        patterns = self._patterns.get(xpath, ())
+        return f"{xpath}/".startswith(self._covered) or any(pattern.fullmatch(content) for pattern in patterns)
+
+    def digest(self, pieces: Sequence[Piece]) -> str:
+        """Of content alone: an element that only moved, or has another class, makes no other state."""
+        content = "\n".join(content for _, content in self.apply(pieces))
+        return blake2b(content.encode(errors="replace"), digest_size=16).hexdigest()
+
+    def learn(self, one: Sequence[Piece], other: Sequence[Piece]) -> bool:
+        """Mask what differs between two sights of the same state. Returns whether there is a new mask."""
+        if self.digest(one) == self.digest(other):
+            return False
+        before, after = dict(one), dict(other)
+        differing = {xpath for xpath, _ in set(self.apply(one)) ^ set(self.apply(other))}
+        lines = {_mask(xpath, before.get(xpath), after.get(xpath)) for xpath in differing} - set(self.lines)
+        trial = Masks(lines)
+        hidden = sum(len(content) for xpath, content in one if trial._hides(xpath, content))
+        if hidden > max(_ALWAYS_SMALL, _LARGEST_SHARE * sum(len(content) for _, content in one)):
+            return False
+        for line in sorted(lines):
+            self._add(line)
+        return bool(lines)
+
+
+def _mask(xpath: str, one: str | None, other: str | None) -> str:
+    if one is None or other is None:
+        return xpath
+    ones, others = _WORDS.findall(one), _WORDS.findall(other)
+    if _DIGITS.sub("0", one) == _DIGITS.sub("0", other):
+        words = (
+            re.escape(a) if a == b else _DIGITS.sub(r"\\d+", re.escape(a)) for a, b in zip(ones, others, strict=True)
+        )
+        return f"{xpath} {''.join(words)}"
+    head = _shared_start(ones, others)
+    tail = _shared_start(ones[len(head) :][::-1], others[len(head) :][::-1])[::-1]
+    start, end = "".join(head), "".join(tail)
+    longest = 2 * (max(len(one), len(other)) - len(start) - len(end)) + 20
+    return f"{xpath} {re.escape(start)}.{{0,{-(-longest // 50) * 50}}}{re.escape(end)}"
+
+
+def _shared_start(ones: list[str], others: list[str]) -> list[str]:
+    pairs = enumerate(zip(ones, others, strict=False))
+    return ones[: next((at for at, (one, other) in pairs if one != other), min(len(ones), len(others)))]

@@ -1,0 +1,59 @@
+"""How much a view adds to all that its page has shown, which decides when a run of states has gone stale."""
+
+import re
+from collections.abc import Iterable, Set
+from enum import Enum
+
+from statewarc.model.views import Piece
+
+_MONTHS_AND_DAYS = """january february march april may june july august september october november december
+    jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday
+    mon tue wed thu fri sat sun januar februar märz mai juni juli oktober dezember janvier février mars avril juin
+    juillet août septembre octobre novembre décembre enero febrero marzo abril mayo junio julio agosto septiembre
+    octubre noviembre diciembre"""
+_CALENDAR = (
+    rf"\b(?:{'|'.join(_MONTHS_AND_DAYS.split())})\b|[一二三四五六七八九十]{{1,2}}月|(?:星期|周)[一二三四五六日天]"
+)
+_FIGURE = re.compile(rf"-?\d+(?:[.,:/-]\d+)*|{_CALENDAR}", re.I)
+_DATE = re.compile(
+    rf"\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}}|(?:\d\d? )?(?:{_CALENDAR})(?: \d\d?\b)?|\b(?:19|20)\d\d\b", re.I
+)
+_FIGURES_IN_ROWS = 5
+
+
+class Novelty(Enum):
+    """Each has what it adds to a run's staleness. A state whose run has reached 1 is kept, but not explored."""
+
+    WORDS = 0.0
+    """Something never read before. The run starts anew."""
+    ROWS = 1 / 500
+    """Many new numbers, as on the next page of a table."""
+    FIGURES = 1 / 15
+    """A few new numbers or dates, or old content in a new response."""
+    NOTHING = 1 / 3
+    """Only a new combination of what has been seen."""
+
+
+class Seen:
+    def __init__(self) -> None:
+        self._contents: set[str] = set()
+        self._wordings: set[str] = set()
+        self._payloads: set[str] = set()
+
+    def judge(self, pieces: Iterable[Piece], payloads: Set[str]) -> Novelty:
+        new = {content for _, content in pieces} - self._contents
+        if any(_wording(content) not in self._wordings for content in new):
+            return Novelty.WORDS
+        if sum(len(_FIGURE.findall(_DATE.sub("", content))) for content in new) >= _FIGURES_IN_ROWS:
+            return Novelty.ROWS
+        return Novelty.FIGURES if new or payloads - self._payloads else Novelty.NOTHING
+
+    def add(self, pieces: Iterable[Piece], payloads: Set[str]) -> None:
+        new = {content for _, content in pieces} - self._contents
+        self._contents |= new
+        self._wordings.update(map(_wording, new))
+        self._payloads |= payloads
+
+
+def _wording(content: str) -> str:
+    return _FIGURE.sub("#", content)

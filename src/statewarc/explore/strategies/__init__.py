@@ -1,0 +1,26 @@
+"""The order in which a page's actions are taken. What is worth taking at all is decided elsewhere."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from statewarc.explore.chart import Chart
+from statewarc.explore.nodes import Key, Node
+from statewarc.explore.strategies.best_first import BestFirst
+from statewarc.explore.strategies.plain import BreadthFirst, DepthFirst
+
+
+class Strategy(Protocol):
+    """One is made for each page."""
+
+    def choose(self, chart: Chart, at: Node | None) -> tuple[Node, Key] | None:
+        """A state in `chart.open`, which is not empty, and one of its `todo`; None ends the page. The tab is `at`."""
+
+
+def strategy_named(name: str, relevance: Callable[[str], float] | None = None) -> Strategy:
+    """`relevance` scores a text from 0 to 1 by the user's topic."""
+    makers: dict[str, Callable[[], Strategy]] = {
+        "bfs": BreadthFirst,
+        "dfs": DepthFirst,
+        "best-first": lambda: BestFirst(relevance),
+    }
+    return makers[name]()

@@ -1,0 +1,17 @@
+"""The user's rules for one page."""
+
+import re
+
+from statewarc.model.settings import Exploring, Site
+
+
+def rules_for(url: str, settings: Exploring) -> Site:
+    """Every entry that matches the URL counts, in the order written."""
+    sites = [site for site in settings.sites if site.url.search(url)]
+    lists = ("accept", "reject", "steps", "wait_for", "allow_writes")
+    return Site(
+        url=re.compile(re.escape(url)),
+        values={field: values for site in sites for field, values in site.values.items()},
+        ignore_regions=(*settings.ignore_regions, *(region for site in sites for region in site.ignore_regions)),
+        **{name: tuple(item for site in sites for item in getattr(site, name)) for name in lists},
+    )
