@@ -19,12 +19,14 @@ Star Wars|Tab a&b c|评论|排序|发布时间|如何删除文件|下一页|已�
 Comentarios|Seguir leyendo|Commentaires|Trier par|Bestellungen|Wie man Dateien löschen|Filter zurücksetzen
 Ordina per prezzo|Комментарии|Как удалить файл|コメント|削除する方法|保存済み|댓글|삭제된 항목|التعليقات|Reacties
 Komentarze|Yorumlar|Silah|Komentar|टिप्पणियाँ"""
-ACTS = """Place order|Execute|Buy now|Order now|Add to cart|Send|Save changes|Save search|Vote|Like 12|Post
+ACTS = """Make payment|Item delete|发送通知
+Place order|Execute|Buy now|Order now|Add to cart|Send|Save changes|Save search|Vote|Like 12|Post
 Post comment|Submit|Subscribe|Proceed to checkout|Review and pay|Remove filter|👍|立即购买|提交订单|发表评论|儲存
 Comprar ahora|Añadir al carrito|Ajouter au panier|J’aime|S'abonner|Jetzt kaufen|Zahlungspflichtig bestellen
 Änderungen speichern|Salvar|Acquista ora|Оформить заказ|Отправить|カートに入れる|今すぐ購入する|저장하기|إرسال
 Opslaan|Wyślij|Sepete ekle|SATIN AL|Kirim|अभी खरीदें"""
-GRAVE = """Delete|Delete post|DELETE|Yes, delete it|Permanently remove|Save and log out|Sign Out|Logout (ann)
+GRAVE = """Confirm deletion|My account (sign out)|删除通知
+Delete|Delete post|DELETE|Yes, delete it|Permanently remove|Save and log out|Sign Out|Logout (ann)
 Log-out|🗑️|Move to trash|Unsubscribe|Delete all of my messages and files for good|删除|确认删除|刪除留言|退出
 退出登录|登出|Eliminar|Cerrar sesión|Se déconnecter|Tout supprimer|Beitrag löschen|Abmelden|Excluir|Sair|Elimina
 Esci|Удалить|Выйти|コメントを削除する|ログアウト|댓글 삭제|삭제하기|로그아웃|حذف|تسجيل الخروج|Verwijderen|Uitloggen
@@ -79,7 +81,7 @@ def test_an_icon_is_judged_by_its_other_names():
 
 
 def test_ok_means_what_came_before_it():
-    assert behind(GET, control("Delete"), control("OK")) == "would delete"
+    assert behind(GET, control("Delete"), control("Yes, please")) == "would delete"
     assert behind(POST, control("购买"), control("确定")) == "POST behind an act"
     assert behind(POST, control("Comments"), control("Yes")) == ""
     assert behind(GET, control("Delete"), control("Cancel")) == ""

@@ -27,7 +27,8 @@ _HALF = r"(?: ?[ap]\.?m\b\.?)?"
 _HOUR_AND_MINUTE = r"(?:2[0-3]|[01]?\d):[0-5]\d"
 
 CLOCK = rf"{_HOUR_AND_MINUTE}(?::[0-6]\d(?:[.,]\d+)?)?{_HALF}{_ZONE}"
-CLOCK_WITH_SECONDS = rf"{_HOUR_AND_MINUTE}:[0-6]\d(?:[.,]\d+)?{_HALF}{_ZONE}"
+# With one digit for the hour and no AM or PM, it is more likely a duration.
+CLOCK_WITH_SECONDS = rf"(?=\d\d|[\d:]{{7}} ?[ap]m){_HOUR_AND_MINUTE}:[0-6]\d(?:[.,]\d+)?{_HALF}{_ZONE}"
 _DATE = "|".join(
     (
         rf"{YEAR}[-/.]{_MONTH_NUMBER}[-/.]{_DAY}",

@@ -16,7 +16,7 @@ _TOKEN_NAMES = (
     r"|(?<!page)(?<!page_)token|form_?(?:key|build_id)|sess(?:ion)?[-_ ]?(?:id|key)|(?:request|trace|ray)[-_ ]?id"
 )
 _COUNTED = (
-    r"visitors?|visits|(?:page ?)?views|hits|(?:users|guests|people) online|besucher|aufrufe|visiteurs|vues|visitas"
+    r"visitors?|visits|(?:page ?)?views|hits(?=:)|(?:users|guests|people) online|besucher|aufrufe|visiteurs|vues|visitas"
     r"|visitantes|visualizzazioni|visualizações|bezoekers|просмотр\w*|посетител\w*"
 )
 _COUNTED_UNSPACED = (
@@ -24,7 +24,7 @@ _COUNTED_UNSPACED = (
     r"|访客|訪客|閲覧数|アクセス数|조회수|방문자"
 )
 _TIMED = (
-    r"\b(?:generated|rendered|served|loaded|processed|executed|took|elapsed|results?|queries"
+    r"\b(?:generated|rendered|served|loaded|processed|executed|took|elapsed|queries|results?(?= \(| in )"
     r"|(?:load|query|render|response|execution|generation) time)\b|耗时|用时|耗時"
 )
 _NOT_A_PRICE = r"(?! ?(?:[$€£¥%元円]|eur|usd|gbp|dollar|pound))"
@@ -34,7 +34,10 @@ _IN_CONTEXT = (
         rf"(?:\b(?:{_COUNTED})(?: (?:number|no\.|count|today))?|{_COUNTED_UNSPACED})[ :：#]{{0,3}}",
         _NUMBER + _NOT_A_PRICE,
     ),
-    (r"(?<![\d.,$€£¥])(?<!for )(?<!to )", rf"{_NUMBER}[km]?(?= (?:{_COUNTED})\b| ?[次位人](?:{_COUNTED_UNSPACED}))"),
+    (
+        r"(?<![\d.,$€£¥])(?<!for )(?<!to )",
+        rf"{_NUMBER}[km]?(?= (?:{_COUNTED})\b(?!:? ?\d)| ?[次位人](?:{_COUNTED_UNSPACED}))",
+    ),
     (r"\b(?:viewed|visited|accessed) ", rf"{_NUMBER}(?= times)"),
     (
         rf"(?:{_TIMED}).{{0,40}}?(?<![\d.,])",

@@ -8,8 +8,10 @@ ENGLISH = Language(
     "sign me out",
     delete="delete, remove, erase, destroy, purge, wipe, discard, unsubscribe, deactivate, revoke, uninstall, =trash, "
     "=del, =drop, move to trash, move to bin, empty trash, empty cart, empty basket, close account, close my account, "
-    "cancel account, cancel my, cancel order, cancel subscription, cancel booking, cancel reservation, drop table",
+    "cancel account, cancel my, cancel order, cancel subscription, cancel booking, cancel reservation, drop table, "
+    "confirm delete, confirm deletion, confirm remove, confirm removal",
     act="buy, purchase, pay, checkout, =check out, proceed to checkout, place order, place your order, place bid, "
+    "complete checkout, make payment, make a payment, make a donation, start subscription, start free trial, "
     "complete order, complete purchase, confirm order, confirm purchase, confirm payment, confirm booking, =order, "
     "pre order, =book, book a, reserve, =bid, donate, subscribe, send, resend, save, execute, vote, upvote, downvote, "
     "like, unlike, dislike, =follow, unfollow, =star, unstar, =favorite, =favourite, =bookmark, =rate, =post, "

@@ -67,7 +67,7 @@ def meaning_of_label(label: str, most_words: int) -> Meaning:
         return Meaning.UNKNOWN
     text = _HARMLESS.removed_from(text)
     plain = _FILLER.removed_from(text)
-    if text and (_CONFIRM.match(text) or _CONFIRM.match(plain)):
+    if _CONFIRM.match(text) or _CONFIRM.match(plain) or (not plain and _CONFIRM.open(text)):
         return Meaning.CONFIRM
     return max(map(_meaning_of_clause, {text, plain, *_CONJUNCTION.split(plain)}))
 
@@ -95,11 +95,12 @@ def meaning_of_word(word: str) -> Meaning:
 
 def _meaning_of_clause(clause: str) -> Meaning:
     about_search = _SEARCH.occur_in(clause)
-    if _LOG_OUT.command(clause):
+    if _LOG_OUT.command(clause) or _LOG_OUT.all.close(clause):
         return Meaning.LOG_OUT
     if _DELETE.command(clause):
         # "Remove filter" mostly widens a list, but may drop a saved filter: let it read, and not write.
         return Meaning.ACT if about_search else Meaning.DELETE
-    if _ACT.command(clause) or (_APPLY.command(clause) and not about_search):
+    # "Item delete" may be a command and "Soft delete" a topic, so these too may read and not write.
+    if _ACT.command(clause) or _DELETE.all.close(clause) or (_APPLY.command(clause) and not about_search):
         return Meaning.ACT
     return Meaning.READ if about_search or _PAGING.open(clause) else Meaning.UNKNOWN
