@@ -32,21 +32,24 @@ async def work_shift(worker: Worker, queue: Queue, is_over: Callable[[], bool]) 
 
     async def work(job: Job) -> None:
         frontier.finish(job, counted=await _attempt(worker, job))
-        running.subtract([job.visit.depth])
+        running[job.visit.depth] -= 1
         if not running[job.visit.depth]:
             del running[job.visit.depth]
 
-    async with Crew(queue.stirred) as crew:
-        while True:
-            while len(crew) < worker.width and not is_over() and (job := frontier.peek(queue)):
-                if worker.level_by_level and crew and job.visit.depth > min(running, default=job.visit.depth):
-                    break
-                frontier.take(queue)
-                running[job.visit.depth] += 1
-                crew.start(work(job))
-            if not crew:
+    def start_more(crew: Crew) -> None:
+        while len(crew) < worker.width and (job := frontier.peek(queue)):
+            if worker.level_by_level and running and job.visit.depth > min(running):
                 return
+            frontier.take(queue)
+            running[job.visit.depth] += 1
+            crew.start(work(job))
+
+    async with Crew(queue.stirred) as crew:
+        start_more(crew)  # even a shift that starts late does something
+        while crew:
             await crew.wait()
+            if not is_over():
+                start_more(crew)
 
 
 async def _attempt(worker: Worker, job: Job) -> bool:

@@ -1,0 +1,136 @@
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path as Folder
+from tempfile import TemporaryDirectory
+
+import pytest
+from crawling import table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from statewarc.catalog import frontier, rows, schema
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.crawls import Crawl
+from statewarc.catalog.database import Catalog
+from statewarc.catalog.frontier import Lane
+from statewarc.crawl.records import Records
+from statewarc.model.actions import Action, Event, Path
+from statewarc.model.captures import Capture, Cause, Fate, Location, Miss, Purpose, Record, Revisit
+from statewarc.model.errors import StatewarcError
+from statewarc.model.graphs import Document, PageGraph, State
+from statewarc.model.http import Headers, Request
+from statewarc.model.links import Visit
+from statewarc.warc.fields import now
+from statewarc.warc.graphs import read_dom
+
+URL = "http://a.example/"
+ODD = "nul \0 and half a pair \ud83d"
+
+
+@contextmanager
+def recording(folder, crawl=1, alone=False):
+    with Catalog.create(folder) as catalog, closing(Batch(catalog)) as batch:
+        records = Records(catalog, batch, Crawl(crawl, now(), (URL,)), alone=alone)
+        with closing(records.warcs):
+            yield records
+
+
+def capture(folder, key, digest="sha1:A", **changes):
+    (folder / "warcs" / "file").touch()
+    record = Record(f"<{key}>", URL, now(), Location("file", 1, 2))
+    headers = Headers([("X-Odd", ODD)])
+    plain = Capture(
+        key, (("a", "b"),), Request(URL), Cause(Purpose.PAGE), 200, headers, digest, 1, 1, 9, record, record
+    )
+    return replace(plain, **changes)
+
+
+def test_a_capture_counts_at_once_and_comes_back_as_it_was(tmp_path):
+    with recording(tmp_path) as records:
+        first = capture(tmp_path, "one")
+        copy = capture(tmp_path, "two", revisit=Revisit.IDENTICAL, original=first.record)
+        cut = capture(tmp_path, "two", truncated="time")
+        for entry in (first, copy, cut):
+            records.ledger.note(entry)
+        assert list(records.ledger.held("two")) == [copy, cut]
+        assert list(records.ledger.originals("sha1:A")) == [first]
+        records.ledger.commit()
+    with recording(tmp_path) as records:
+        assert list(records.ledger.held("two")) == [copy, cut]
+
+
+def test_earlier_means_the_latest_crawl_that_has_the_request(tmp_path):
+    for crawl, key in enumerate(["one", "one", "other"], start=1):
+        with recording(tmp_path, crawl) as records:
+            records.ledger.note(capture(tmp_path, key, size=crawl))
+            records.ledger.remember(URL, b"%d" % crawl)
+            records.ledger.commit()
+    with recording(tmp_path, 4) as records:
+        assert [each.size for each in records.ledger.earlier("one")] == [2]
+        assert (records.ledger.held("one"), records.ledger.recall(URL)) == ((), b"3")
+    with recording(tmp_path, 4, alone=True) as records:
+        ledger = records.ledger
+        assert (ledger.earlier("one"), ledger.originals("sha1:A"), ledger.recall(URL)) == ((), (), None)
+
+
+def test_a_miss_is_listed_once_for_each_reason_even_across_runs(tmp_path):
+    for reasons in (["a", "a", "b"], ["b", "c"]):
+        with recording(tmp_path) as records:
+            for reason in reasons:
+                records.ledger.note(Miss(Request(URL), Cause(Purpose.PAGE, label=ODD), now(), Fate.FOUND, reason, ODD))
+            records.ledger.commit()
+    assert [row.reason for row in table(tmp_path, schema.requests)] == ["a", "b", "c"]
+
+
+def test_nothing_reaches_the_catalog_unless_the_warcs_were_synced(tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    with recording(tmp_path) as records:
+        records.ledger.commit()
+        records.ledger.note(capture(tmp_path, "one"))
+        with monkeypatch.context() as patched, pytest.raises(StatewarcError, match="No space left"):
+            patched.setattr("os.fsync", fail)
+            records.ledger.commit()
+    assert table(tmp_path, schema.requests) == []
+
+
+def test_a_state_with_odd_text_is_known_at_once_and_keeps_its_exact_dom_and_path(tmp_path):
+    path = Path(URL, (Action(Event.TYPE, "/html/input", ODD, ODD),))
+    state = State("id", path, URL + "#/x", ODD, ODD, "digest", dom=(Document("", URL, ODD),))
+    with recording(tmp_path) as records:
+        records.explored(PageGraph(URL, "id", (state,)))
+        assert records.ledger.known_state(URL + "#/x", "digest") == "id"
+        assert records.ledger.known_state(URL, "digest") is None
+        records.ledger.commit()
+    (row,) = table(tmp_path, schema.states)
+    assert (rows.state_of(row).path, row.text) == (path, "nul \ufffd and half a pair \ufffd")
+    assert read_dom(tmp_path / "warcs", rows.location_of(row)) == state.dom
+
+
+@settings(max_examples=40, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 40), st.integers(0, 4)) | st.sampled_from(["take", "take", "finish"]), min_size=30
+    )
+)
+def test_the_frontier_gives_each_url_once_and_the_most_urgent_first(steps):
+    with pytest.MonkeyPatch.context() as patched, TemporaryDirectory() as folder, recording(Folder(folder)) as records:
+        patched.setattr(frontier, "_HANDFUL", 2)
+        queues, lane = records.ledger.frontier, Lane("a.example")
+        queues.add(Visit("first"), lane, 0, "first")
+        queue, waiting, seen, taken = queues.open(lane), {"first": 0}, set(), []
+        for step in [*steps, *["take"] * 42]:
+            if step == "finish" and taken:
+                queues.finish(taken.pop(0))
+            elif step == "take" and (job := queues.peek(queue)):
+                queues.take(queue)
+                taken.append(job)
+                assert min(waiting.values()) == waiting.pop(job.visit.url)
+            elif isinstance(step, tuple):
+                url, priority = str(step[0]), step[1]
+                queues.add(Visit(url), lane, priority, url)
+                waiting |= {} if url in seen else {url: priority}
+                seen.add(url)
+            assert len(queues) == len(waiting) + len(taken)
+        assert waiting == {}
