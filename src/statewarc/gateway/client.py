@@ -105,7 +105,8 @@ class _Protocol(ResponseHandler):
 class _Connector(aiohttp.TCPConnector):
     def __init__(self, resolver: AbstractResolver, reuse: bool) -> None:
         super().__init__(limit=0, resolver=resolver, use_dns_cache=False, force_close=not reuse)
-        self._factory = partial[ResponseHandler](_Protocol, loop=asyncio.get_running_loop())
+        protocol: type[ResponseHandler] = _Protocol
+        self._factory = partial(protocol, loop=asyncio.get_running_loop())
 
 
 class Client:

@@ -62,8 +62,8 @@ class Recorder:
             return None
         if not revisits.covers(self._settings, received.headers.media_type):
             return None
-        candidates = self._candidates(asked.key, payload.digest, previous)
-        twin = revisits.twin(candidates, payload.digest, received.status, received.headers)
+        digest = payload.digest
+        twin = revisits.twin(self._candidates(asked.key, digest, previous), digest, received.status, received.headers)
         return twin.original if twin and self._holds(twin, payload) else None
 
     def _candidates(self, key: str, digest: str, previous: Capture | None) -> Iterator[Capture]:

@@ -63,9 +63,9 @@ class _Answer:
 
 
 def write_response(warcs: WarcWriter, asked: Asked, received: Received) -> Capture:
-    payload, cut = received.payload, received.truncated
-    fields = [_RESPONSE, ("WARC-Payload-Digest", payload.digest), *([("WARC-Truncated", cut)] if cut else [])]
-    answer = _Answer(received.status, received.headers, payload.digest, payload.size, payload.size, truncated=cut)
+    payload, digest, cut = received.payload, received.payload.digest, received.truncated
+    fields = [_RESPONSE, ("WARC-Payload-Digest", digest), *([("WARC-Truncated", cut)] if cut else [])]
+    answer = _Answer(received.status, received.headers, digest, payload.size, payload.size, truncated=cut)
     draft = Draft("response", asked.request.url, asked.time, fields, received.head, payload)
     return _write(warcs, asked, answer, [draft], {})
 

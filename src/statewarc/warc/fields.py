@@ -4,6 +4,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from urllib.parse import quote
 
 from statewarc.model.http import Headers
@@ -28,6 +29,7 @@ def parse_fields(text: bytes) -> list[tuple[str, str]]:
     return [(name, _as_given(value.strip(" "))) for name, _, value in pairs]
 
 
+@lru_cache
 def _checked(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise ValueError(f"{name!r} cannot name a field")
