@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -14,7 +15,7 @@ from pydantic_core import ErrorDetails
 from statewarc.cli.flags import flag_name
 from statewarc.cli.text_files import decode
 from statewarc.model.errors import InputError
-from statewarc.model.settings import Settings
+from statewarc.model.settings import Settings, Site
 
 _FILE_SETTINGS = ("cookies", "profile")
 _SECRET_SETTINGS = ("headers", "auth", "proxy")
@@ -49,25 +50,36 @@ def configure(file: Path | None, flags: Mapping[str, Any]) -> Config:
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(decode(file.read_bytes()))
+        text = decode(file.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the config file {file}: {error.strerror}") from None
+    try:
+        return _anchored(tomllib.loads(text), file.parent)
     except tomllib.TOMLDecodeError as error:
-        hint = "; write patterns in 'single quotes'" if "Unescaped" in str(error) else ""
-        raise InputError(f"{file} is not valid TOML: {error}{hint}") from None
+        raise InputError(f"{file} is not valid TOML: {error}{_remedy(text, str(error))}") from None
     except RecursionError:
         raise InputError(f"{file} is nested too deeply to be a config file") from None
-    return _anchored(values, file.parent)
+
+
+def _remedy(text: str, complaint: str) -> str:
+    """For the slips that are hard to see. The line itself is not shown, since it may hold a password."""
+    number = re.search(r"line (\d+)", complaint)
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if odd := re.search("[\xa0\u2000-\u200b\u3000“”‘’＝，]", line):
+        return f"; that line holds a {unicodedata.name(odd[0])}, where TOML needs the plain ASCII sign"
+    return "; write patterns and paths with backslashes in 'single quotes'" if "\\" in line else ""
 
 
 def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Paths made absolute, since the collection keeps them for crawls that start elsewhere."""
     return {
-        key: (folder / Path(value).expanduser()).absolute()
-        if key in _FILE_SETTINGS and isinstance(value, str)
-        else value
+        key: _absolute(value, folder) if key in _FILE_SETTINGS and isinstance(value, str) else value
         for key, value in values.items()
     }
+
+
+def _absolute(path: str, folder: Path) -> Path:
+    return Path.home() / path[2:] if path.startswith("~/") else folder.absolute() / path
 
 
 def _key(place: Place) -> str:
@@ -85,15 +97,18 @@ def _explain(problem: ErrorDetails) -> str:
             return "expected a list of tables; write its heading in [[double brackets]]"
         case "tuple_type":
             return "expected a list; put the value in [brackets]"
-    message = problem["msg"].replace("Input should be", "expected").replace(", unable to parse string as", " such as")
-    message = re.sub(r" such as an? \w+$", "", message)
+    message = problem["msg"].replace("Input should be", "expected").partition(", unable to")[0]
     return message if place[0] in _SECRET_SETTINGS else f"{message}, not {given!r}"
 
 
 def _unknown_key(place: Place) -> str:
     name, known = str(place[-1]), _keys_at(place[:-1])
-    if len(place) > 1 and name not in known and name in _keys_at(()):
+    if len(place) > 1 and name in _keys_at(()):
         return "unknown key here; move it above the first [[sites]]"
+    if len(place) == 1 and name in ("url", "urls"):
+        return "unknown key; did you mean seeds?"
+    if len(place) == 1 and name in Site.model_fields:
+        return "unknown key here; move it into a [[sites]] table"
     if nearest := get_close_matches(name.lower().replace("-", "_"), known, n=1, cutoff=0.5):
         return f"unknown key; did you mean {nearest[0]}?"
     return f"unknown key; the keys are {', '.join(known)}"

@@ -68,6 +68,7 @@ def _record(lines: list[str], start: int, delimiter: str) -> tuple[list[str], in
 
 
 def _has_columns(table: list[Row], whole: list[Row], tabular: bool, is_url: Callable[[str], bool]) -> bool:
+    """Headings show it. Else most lines must part, and in plain text must be neither one URL nor a run of them."""
     with_urls = [row for row in table if any(map(is_url, row.cells))]
     parted = [row for row in with_urls if len(row.cells) > 1]
     if not parted:
@@ -80,7 +81,8 @@ def _has_columns(table: list[Row], whole: list[Row], tabular: bool, is_url: Call
     if tabular:
         return not above or len(parted) > 1
     lines = {row.place: row.cell(0) for row in whole}
-    return 2 * sum(not is_url(lines.get(row.place, "")) for row in parted) > len(parted)
+    mixed = [row for row in parted if not is_url(lines.get(row.place, "")) and not all(map(is_url, row.cells))]
+    return 2 * len(mixed) > len(parted)
 
 
 def _fit(table: list[Row], is_url: Callable[[str], bool]) -> int:

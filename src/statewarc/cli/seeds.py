@@ -35,24 +35,26 @@ def parse_seeds(data: bytes, name: str) -> Seeds:
     if data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf", b"\x1f\x8b")):
         raise InputError(f"{name} is neither text nor an .xlsx workbook; save it as one of those")
     if data.startswith(b"PK\x03\x04"):
-        tables, guess = workbook_tables(data, name), None
+        tables, encoding = workbook_tables(data, name), ""
     else:
-        encoding = encoding_of(data)
-        tables, guess = (
-            [text_table(decode(data), name, cache(_is_url))],
-            encoding if encoding in GUESSED_ENCODINGS else None,
-        )
+        tables, encoding = [text_table(decode(data), name, cache(_is_url))], encoding_of(data)
     columns = [_url_column(table) for table in tables]
     # Beside a sheet of URLs, a sheet with none is notes.
     columns = [cells for cells in columns if any(_is_url(text) for _, text in cells)] or columns
-    return _seeds_in([(f"{name}, {place}", text) for cells in columns for place, text in cells], guess)
+    seeds = _seeds_in([(f"{name}, {place}", text) for cells in columns for place, text in cells], encoding)
+    doubts = [
+        f"{name}, {row.place}: several columns hold URLs, and one is read; head the right one with URL"
+        for row in map(_unheaded_choice, tables)
+        if row
+    ]
+    return Seeds(seeds.urls, (*seeds.problems, *doubts))
 
 
 def listed_seeds(texts: Sequence[str], name: str) -> Seeds:
     return _seeds_in((f"{name}, seed {number}", text) for number, text in enumerate(texts, 1))
 
 
-def _seeds_in(cells: Iterable[tuple[str, str]], guessed_encoding: str | None = None) -> Seeds:
+def _seeds_in(cells: Iterable[tuple[str, str]], encoding: str = "") -> Seeds:
     urls, problems = [], []
     for place, cell in cells:
         for text in _addresses(cell):
@@ -61,8 +63,8 @@ def _seeds_in(cells: Iterable[tuple[str, str]], guessed_encoding: str | None = N
             except InputError as error:
                 problems.append(f"{place}: {error}" if text else f"{place}: the cell for the URL is empty")
                 continue
-            if guessed_encoding and not text.isascii():
-                problems.append(f'{place}: read as "{text}" in {guessed_encoding}; if that is wrong, save as UTF-8')
+            if encoding in GUESSED_ENCODINGS and not text.isascii():
+                problems.append(f'{place}: read as "{text}" in {encoding}; if that is wrong, save as UTF-8')
     return Seeds(tuple(dict.fromkeys(urls)), tuple(problems))
 
 
@@ -121,3 +123,10 @@ def _promise(cells: list[str]) -> tuple[bool, int]:
     """How likely a column is to be the one with the seeds. File names and e-mail hosts look like bare hosts."""
     weight = sum(2 if _SCHEME.match(cell) else _is_url(cell) for cell in cells)
     return bool(weight and _heading(cells)), weight
+
+
+def _unheaded_choice(rows: list[Row]) -> Row | None:
+    """The first row with several URLs, unless a heading tells which is the seed."""
+    row = next((row for row in rows if sum(bool(_SCHEME.match(cell)) for cell in row.cells) > 1), None)
+    headed = row and any(_heading([each.cell(column) for each in rows]) for column in range(len(row.cells)))
+    return None if headed else row

@@ -39,13 +39,16 @@ def ending_words(crawl: CrawlEntry) -> str:
 
 def totals_lines(totals: Totals) -> list[str]:
     requests = {"plain URL": totals["plain_urls"], "Ajax GET": totals["ajax_gets"], "POST": totals["posts"]}
-    graph = {"page": totals["pages"], "state": totals["states"], "edge": totals["edges"]}
+    graph = {"page": totals["pages"], "state": totals["states"], "action edge": totals["edges"]}
+    browsing = (
+        f"{counted(totals['pages_in_browser'], 'page')}, "
+        f"with {counted(totals['loads'], 'load')} and {counted(totals['events'], 'event')}"
+    )
     return [
         ", ".join(counted(count, noun) for noun, count in requests.items())
         + f"; {size(totals['downloaded'])} downloaded, {size(totals['stored'])} stored",
         ", ".join(counted(count, noun) for noun, count in graph.items())
-        + f"; the browser opened {counted(totals['pages_in_browser'], 'page')}, "
-        + f"with {counted(totals['loads'], 'load')} and {counted(totals['events'], 'event')}",
+        + (f"; the browser opened {browsing}" if totals["pages_in_browser"] else "; no browser was used"),
     ]
 
 

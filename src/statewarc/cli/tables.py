@@ -11,13 +11,16 @@ from rich.text import Text
 from statewarc.cli.terminal import one_line
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> str:
+def table(headings: Sequence[str], *sections: Iterable[Sequence[str]], words: int = 1) -> str:
     """The first `words` columns hold words, and the others figures. Cells are text, never markup."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for number, heading in enumerate(headings):
         grid.add_column(Text(heading), justify="left" if number < words else "right", overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(one_line(cell)) for cell in row))
+    for number, rows in enumerate(sections):
+        if number:
+            grid.add_row()
+        for row in rows:
+            grid.add_row(*(Text(one_line(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else 1000)
     with console.capture() as capture:
         console.print(grid)

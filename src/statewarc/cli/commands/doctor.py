@@ -12,7 +12,7 @@ from typing import Literal
 
 import click
 
-from statewarc.browser.launch import find_browser
+from statewarc.browser.launch import HEADLESS, OFFLINE, QUIET, find_browser
 from statewarc.cli.terminal import one_line, size
 from statewarc.model.errors import StatewarcError
 
@@ -20,7 +20,7 @@ LOW_DISK = 2 * 10**9
 """Room for two WARC files."""
 _PATIENCE = 60
 _PROBE = "data:text/html,<script>document.write(6*7+'!')</script>"
-_PROBE_FLAGS = ("--headless", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom")
+_PROBE_FLAGS = (*QUIET, *OFFLINE, *HEADLESS, "--dump-dom")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Finding:
 
 
 @click.command("doctor")
-@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path, readable=False), default=".")
 @click.option("--browser", metavar="PATH", envvar="STATEWARC_BROWSER", help="The browser to check.")
 def command(folder: Path, browser: str | None) -> None:
     """Check that this machine can crawl into DIR: browser, sandbox, fonts and disk. Exits 1 if it cannot."""

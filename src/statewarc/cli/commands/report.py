@@ -52,18 +52,18 @@ def _overview(report: Report) -> Iterator[str]:
 
 
 def _breakdowns(report: Report) -> Iterator[str]:
-    groups = {"Host": report["by_host"], "Depth": report["by_depth"], "Media type": report["by_media_type"]}
-    columns = list(_cells(report["overall"]))
-    for heading, tallies in groups.items():
-        yield ""
-        yield table(
-            [heading, *columns], ([name, *_cells(tallies[name]).values()] for name in islice(tallies, MOST_ROWS))
-        )
-        yield from _more(tallies, "row")
+    groups = {"{}": report["by_host"], "depth {}": report["by_depth"], "type {}": report["by_media_type"]}
+    for cells in (_coverage, _savings):
+        sections = [
+            [[pattern.format(name), *cells(tallies[name]).values()] for name in islice(tallies, MOST_ROWS)]
+            for pattern, tallies in groups.items()
+        ]
+        yield "\n" + table(["", *cells(report["overall"])], *sections)
+    for noun, tallies in zip(("host", "depth", "media type"), groups.values(), strict=True):
+        yield from _more(tallies, noun)
 
 
-def _cells(tally: Tally) -> dict[str, str]:
-    duplicates = tally["duplicates_by_304"], tally["duplicates_by_url"], tally["duplicates_by_digest"]
+def _coverage(tally: Tally) -> dict[str, str]:
     return {
         "URLs": f"{tally['urls']:,}",
         "New": f"{tally['new']:,}",
@@ -71,11 +71,19 @@ def _cells(tally: Tally) -> dict[str, str]:
         "Gone": f"{tally['gone']:,}",
         "Failed": f"{tally['failed']:,}",
         "Complete": "" if tally["completion"] is None else f"{tally['completion']:.1%}",
-        "Duplicates\n304/URL/digest": "/".join(map(str, duplicates)),
+        "States\ncarried": f"{tally['states_carried']:,}",
+        "States\nexplored": f"{tally['states_explored']:,}",
+    }
+
+
+def _savings(tally: Tally) -> dict[str, str]:
+    return {
+        "Same\nby 304": f"{tally['duplicates_by_304']:,}",
+        "Same\nby URL": f"{tally['duplicates_by_url']:,}",
+        "Same by\ndigest": f"{tally['duplicates_by_digest']:,}",
         "Downloaded": size(tally["downloaded"]),
         "Stored": size(tally["stored"]),
         "Saved": size(tally["storage_saved"]),
-        "States\ncarried/explored": f"{tally['states_carried']}/{tally['states_explored']}",
     }
 
 
