@@ -16,8 +16,8 @@ _TOKEN_NAMES = (
     r"|(?<!page)(?<!page_)token|form_?(?:key|build_id)|sess(?:ion)?[-_ ]?(?:id|key)|(?:request|trace|ray)[-_ ]?id"
 )
 _COUNTED = (
-    r"visitors?|visits|(?:page ?)?views|hits(?=:)|(?:users|guests|people) online|besucher|aufrufe|visiteurs|vues|visitas"
-    r"|visitantes|visualizzazioni|visualizações|bezoekers|просмотр\w*|посетител\w*"
+    r"visitors?|visits|(?:page ?)?views|hits(?=:)|(?:users|guests|people) online|besucher|aufrufe|visiteurs"
+    r"|vues|visitas|visitantes|visualizzazioni|visualizações|bezoekers|просмотр\w*|посетител\w*"
 )
 _COUNTED_UNSPACED = (
     r"(?:访问|訪問|浏览|瀏覽|阅读|閱讀|点击|點擊|点阅|點閱)(?:量|次数|次數|人数|人數|人次|数|數)?"
@@ -36,7 +36,7 @@ _IN_CONTEXT = (
     ),
     (
         r"(?<![\d.,$€£¥])(?<!for )(?<!to )",
-        rf"{_NUMBER}[km]?(?= (?:{_COUNTED})\b(?!:? ?\d)| ?[次位人](?:{_COUNTED_UNSPACED}))",
+        rf"{_NUMBER}[km]?(?= (?:{_COUNTED})\b(?!:? ?[\d{MASK}])| ?[次位人](?:{_COUNTED_UNSPACED}))",
     ),
     (r"\b(?:viewed|visited|accessed) ", rf"{_NUMBER}(?= times)"),
     (
