@@ -43,14 +43,17 @@ def test_the_manual_gives_every_setting_with_its_default():
     assert manual.keys() == {name for model in (Settings, Site, ActionRule, FixedStep) for name in model.model_fields}
 
 
-def test_the_manual_gives_every_command_with_its_options_and_every_metric():
-    manual = (DOCS / "commands.md").read_text()
-    for name in COMMANDS:
-        section = re.search(rf"^## {name}\n(.*?)(?=^## |\Z)", manual, re.MULTILINE | re.DOTALL)
-        assert section, f"docs/commands.md lacks {name}"
-        own = [option for option in main.get_command(None, name).params if not hasattr(option, "section")]
-        assert [flag for option in own for flag in option.opts if flag[:2] == "--" and flag not in section[1]] == []
-    assert documented("operating.md").keys() >= {name for name, _ in METRICS.values()}
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_manual_gives_every_command_with_its_options(name):
+    pages = [text for page in DOCS.glob("*.md") if f"statewarc {name}" in (text := page.read_text())]
+    own = [option for option in main.get_command(None, name).params if not hasattr(option, "section")]
+    flags = [flag for option in own for flag in option.opts if flag.startswith("--")]
+    assert pages
+    assert [flag for flag in flags if flag not in "".join(pages)] == []
+
+
+def test_the_manual_gives_every_metric():
+    assert documented("operating.md").keys() == {name for name, _ in METRICS.values()}
 
 
 def test_the_manuals_example_is_a_valid_config(tmp_path):

@@ -57,7 +57,7 @@ def missed_lines(missed: list[Missed]) -> Iterator[str]:
     for entry in missed:
         cause = f"{KIND_WORDS[entry['kind']]}: {entry['reason']}"
         yield one_line(
-            f"  {entry['count']:>{width},}  {cause} ({'as at ' * (entry['count'] > 1)}{entry['example'][:200]})"
+            f"  {entry['count']:>{width},}  {cause} ({'e.g. ' * (entry['count'] > 1)}{entry['example'][:200]})"
         )
 
 
