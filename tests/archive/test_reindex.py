@@ -31,7 +31,8 @@ def browsers(monkeypatch):
 def contents(folder):
     entries = {(row.crawl, rows.entry_of(row)) for row in table(folder, schema.requests)}
     places = {(row.crawl, row.id, row.snapshot, rows.location_of(row)) for row in table(folder, schema.states)}
-    return table(folder, schema.crawls), entries, places, graph(folder)
+    visits = {row[1:] for row in table(folder, schema.frontier)}
+    return table(folder, schema.crawls), visits, entries, places, graph(folder)
 
 
 async def test_the_warcs_alone_give_back_the_catalog(tmp_path):

@@ -13,6 +13,7 @@ from statewarc.catalog.batch import Batch
 from statewarc.catalog.crawls import Crawl
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.frontier import Lane
+from statewarc.crawl.intake import Intake
 from statewarc.crawl.records import Records
 from statewarc.model.actions import Action, Event, Path
 from statewarc.model.captures import Capture, Cause, Fate, Location, Miss, Purpose, Record, Revisit
@@ -20,6 +21,8 @@ from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Document, PageGraph, State
 from statewarc.model.http import Headers, Request
 from statewarc.model.links import Visit
+from statewarc.model.settings import Reach
+from statewarc.rules.scope import Scope
 from statewarc.warc.fields import now
 from statewarc.warc.graphs import read_dom
 
@@ -106,6 +109,20 @@ def test_a_state_with_odd_text_is_known_at_once_and_keeps_its_exact_dom_and_path
     (row,) = table(tmp_path, schema.states)
     assert (rows.state_of(row).path, row.text) == (path, "nul \ufffd and half a pair \ufffd")
     assert read_dom(tmp_path / "warcs", rows.location_of(row)) == state.dom
+
+
+def test_a_page_can_be_sent_back_to_the_browser_once_it_is_done(tmp_path):
+    with recording(tmp_path) as records:
+        intake, queues = Intake(Reach(), "", Scope(Reach(), [URL]), records), records.ledger.frontier
+        intake.add(Visit(URL), browser=True)
+        queue = queues.open(queues.idle_lane(browser=True))
+        job = queues.peek(queue)
+        queues.take(queue)
+        intake.explore_again(URL)
+        assert queues.peek(queue) is None
+        queues.finish(job)
+        intake.explore_again(URL)
+        assert (queues.peek(queue), len(queues)) == (job, 1)
 
 
 @settings(max_examples=40, deadline=None)

@@ -10,6 +10,7 @@ from statewarc.catalog.batch import Batch
 from statewarc.catalog.crawls import Crawl, crawl_from, save_anchors, save_crawl
 from statewarc.catalog.database import rebuilding
 from statewarc.catalog.folder import WARCS
+from statewarc.catalog.frontier import clear_visits, restore_visit
 from statewarc.catalog.ledger import save_distrust, save_sizes
 from statewarc.catalog.pages import Pages
 from statewarc.catalog.repository import Repository
@@ -21,6 +22,7 @@ from statewarc.model.settings import Reach
 from statewarc.rules.keys import request_key
 from statewarc.rules.scope import Scope
 from statewarc.rules.served import content_of, served_graph
+from statewarc.rules.traps import without_session_id
 from statewarc.warc.graphs import GRAPH, SNAPSHOT, read_graph
 from statewarc.warc.journal import JOURNAL, miss_from
 from statewarc.warc.reader import StoredBody
@@ -99,6 +101,8 @@ class _Rebuild:
             case "miss":
                 miss = miss_from(value)
                 self._requests.add_miss(request_key(miss.request), miss)
+            case "visit":
+                restore_visit(self._batch, self._crawl, value, without_session_id(value["url"]))
             case "distrust":
                 save_distrust(self._batch, self._crawl, **value)
 
@@ -108,6 +112,9 @@ class _Rebuild:
         self._scope = Scope(reach, [*crawl.seeds, *self._anchors])
         if crawl.finished:
             self._requests.strike_superseded()
+        else:
+            # With no frontier, resuming walks from the seeds again, through what the crawl holds.
+            clear_visits(self._batch, self._crawl)
 
     def _take_page(self, url: str, key: str, digest: str) -> None:
         capture = next((held for held in self._requests.held(key) if (held.status, held.digest) == (200, digest)), None)

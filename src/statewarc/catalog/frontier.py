@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, func, select
 
 from statewarc.catalog.batch import Batch
-from statewarc.catalog.rows import storable
+from statewarc.catalog.rows import Values, storable
 from statewarc.catalog.schema import frontier
 from statewarc.model.bounded import Recent, Sieve
 from statewarc.model.links import Role, Visit
@@ -86,7 +86,7 @@ class Frontier:
 
         mine = _f.crawl == crawl
         self._left = select(frontier).where(mine, _f.done == False)  # noqa: E712 (SQLite's index needs the `=`)
-        self._find = select(_f.id).where(mine, _f.mark == bindparam("job"))
+        self._find = select(_f.id, _f.done).where(mine, _f.mark == bindparam("job"))
         self._finish = frontier.update().where(mine, _f.mark == bindparam("job")).values(done=True)
         in_lane = self._left.where(_f.host == bindparam("host"), _f.browser == bindparam("browser"))
         self._front = in_lane.order_by(_f.priority, _f.id).limit(bindparam("most"))
@@ -100,7 +100,7 @@ class Frontier:
 
     def add(self, visit: Visit, lane: Lane, priority: int, identity: str) -> None:
         """Queue the visit, unless the crawl has had one of the same identity and role in such a lane."""
-        mark = blake2b(f"{lane.browser:d}{visit.role} {identity}".encode(), digest_size=16).digest()
+        mark = _mark(lane.browser, visit.role, identity)
         known = mark in self._sieve and (
             self._recent.get(mark) or self._batch.read(self._find, {"job": mark}, after=frontier)
         )
@@ -113,6 +113,18 @@ class Frontier:
         if (queue := self._open.get(lane)) is not None:
             queue.offer(job, has_all=len(queue) == self._waiting[lane])
         self._count_in(lane)
+
+    def repeat(self, lane: Lane, role: Role, identity: str) -> None:
+        """Make a finished visit once more."""
+        for row in self._batch.read(self._find, {"job": _mark(lane.browser, role, identity)}, after=frontier):
+            if row.done:
+                self._reopen(row.id, lane)
+
+    def _reopen(self, row: int, lane: Lane) -> None:
+        self._batch.execute(frontier.update().where(_f.id == row).values(done=False, counted=False))
+        self._count_in(lane)
+        if lane in self._open:
+            self._open[lane].stirred.set()
 
     def _count_in(self, lane: Lane) -> None:
         self._waiting[lane] += 1
@@ -164,19 +176,35 @@ class Frontier:
     def abandon(self) -> Iterator[Job]:
         """Give up the jobs that are left."""
         yield from map(_job_of, self._batch.stream(self._left))
-        self._batch.execute(frontier.update().where(_f.crawl == self._crawl).values(done=True))
+        self._batch.execute(frontier.update().where(_f.crawl == self._crawl, ~_f.done).values(done=True))
         self._waiting.clear()
 
     def requeue(self, urls: Collection[str]) -> None:
         """Make the visits to these URLs, and to their routes, once more."""
         done = select(_f.id, _f.url, _f.host, _f.browser).where(_f.crawl == self._crawl, _f.done)
-        again = frontier.update().where(_f.id == bindparam("row")).values(done=False, counted=False)
         for row in [row for row in self._batch.stream(done) if row.url in urls or row.url.partition("#")[0] in urls]:
-            self._batch.add(again, {"row": row.id})
-            self._count_in(Lane(row.host, row.browser))
+            self._reopen(row.id, Lane(row.host, row.browser))
+
+    def visits(self) -> Iterator[Values]:
+        """All that `restore_visit` needs to put them back."""
+        columns = (column for column in _f if column.name not in ("id", "crawl", "mark", "done"))
+        return (row._asdict() for row in self._batch.stream(select(*columns).where(_f.crawl == self._crawl)))
 
 
-def _row(crawl: int, job: Job) -> dict[str, Any]:
+def restore_visit(batch: Batch, crawl: int, visit: Values, identity: str) -> None:
+    mark = _mark(visit["browser"], visit["role"], identity)
+    batch.add(_INSERT, visit | {"crawl": crawl, "mark": mark, "done": True})
+
+
+def clear_visits(batch: Batch, crawl: int) -> None:
+    batch.execute(frontier.delete().where(_f.crawl == crawl))
+
+
+def _mark(browser: bool, role: str, identity: str) -> bytes:
+    return blake2b(f"{browser:d}{role} {identity}".encode(), digest_size=16).digest()
+
+
+def _row(crawl: int, job: Job) -> Values:
     visit = job.visit
     return {
         "crawl": crawl,

@@ -37,6 +37,10 @@ class Intake:
     def add(self, visit: Visit, priority: int = 0, *, browser: bool = False) -> None:
         self._frontier.add(visit, Lane(host_of(visit.url), browser), priority, without_session_id(visit.url))
 
+    def explore_again(self, url: str) -> None:
+        """Send a page back to the browser's lane."""
+        self._frontier.repeat(Lane(host_of(url), browser=True), Role.PAGE, without_session_id(url))
+
     def widen(self, url: str) -> None:
         """Count the place that a seed redirects to as a seed."""
         self._scope.add_seed(url)

@@ -116,6 +116,8 @@ class Records:
     def finish(self, ending: str) -> None:
         crawl = replace(self._crawl, finished=now(), ending=ending)
         save_crawl(self._batch, crawl)
+        for visit in self.ledger.frontier.visits():
+            self._journal.add("visit", visit)
         self._journal.add("crawl", crawl)
         self._log.event("end", ending=ending)
         self.ledger.commit()

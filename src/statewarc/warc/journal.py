@@ -9,6 +9,7 @@ A record holds many entries, since one costs far more than an entry does. Each e
     retry       a URL that is to be read anew, unless a browser has explored it
     miss        a request that has no capture, and why
     distrust    a host whose validators lied, and the evidence
+    visit       an entry of the frontier; all are written when the crawl ends
 """
 
 from base64 import b64decode, b64encode
@@ -23,7 +24,7 @@ from statewarc.warc.writer import WarcWriter
 
 JOURNAL = "urn:statewarc:journal"
 
-Kind = Literal["crawl", "anchor", "page", "omissions", "retry", "miss", "distrust"]
+Kind = Literal["crawl", "anchor", "page", "omissions", "retry", "miss", "distrust", "visit"]
 
 _MOST_ENTRIES = 5000
 
