@@ -37,13 +37,21 @@ class Cause:
     """The cookies that actions have changed since the page loaded."""
 
 
+OUTSIDE = "outside:"
+"""Stands before the name of a file that only an index has told of."""
+
+
 @dataclass(frozen=True, slots=True)
 class Location:
-    """One gzip member of a file in the collection's `warcs/`."""
+    """One gzip member of a file in the collection's `warcs/`, or else of a file outside, which is never opened."""
 
     file: str
     offset: int
     length: int
+
+    @property
+    def is_outside(self) -> bool:
+        return self.file.startswith(OUTSIDE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ CHEAP_AUDIT = 2**18
 """Bytes up to which a resource is small enough to be a host's first audit."""
 
 # ReplayWeb.page serves a revisit with its original's headers and pywb with its own, so these must agree.
-_MUST_AGREE = (
+MUST_AGREE = (
     "Content-Type",
     "Content-Encoding",
     "Access-Control-Allow-Origin",
@@ -94,7 +94,7 @@ def twin(candidates: Iterable[Capture], digest: str, status: int, headers: Heade
     """The first capture whose payload a response can refer to."""
     for capture in candidates:
         alike = capture.digest == digest and capture.status == status and _is_whole(capture)
-        if alike and all(capture.headers.get(name) == headers.get(name) for name in _MUST_AGREE):
+        if alike and all(capture.headers.get(name) == headers.get(name) for name in MUST_AGREE):
             return capture
     return None
 

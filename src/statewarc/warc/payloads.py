@@ -75,6 +75,15 @@ class Spool:
         write_all(self._file, b"".join(self._pieces))
         self._pieces = []
 
+    def start(self, size: int) -> bytes:
+        """The first bytes."""
+        found = b""
+        for chunk in self:
+            found += chunk[:size]
+            if len(found) >= size:
+                break
+        return found[:size]
+
     def __iter__(self) -> Iterator[bytes]:
         if self._file is None:
             yield from self._pieces
