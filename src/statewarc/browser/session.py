@@ -113,7 +113,7 @@ class Session:
     async def act(self, action: Action, *, glance: bool, css: str = "") -> Json:
         if self.traffic.cookies_at_load is None and not css:
             self.traffic.cookies_at_load = await self._cookies()
-        self.traffic.begin_action(action if not css else replace(action, xpath=css))
+        self.traffic.begin_action(action if not css else replace(action, xpath=css, value=""))
         fields = {"event": action.event, "xpath": action.xpath, "label": action.label, "value": action.value}
         order = {"begin": True, "action": fields | {"tag": action.tag, "css": css, "trusted": self.traffic.tests_trust}}
         report = await self.settle(order, glance=glance)
@@ -215,7 +215,7 @@ class Session:
 
 def _joined(report: Json, later: Json) -> Json:
     """Two reports on one action."""
-    flags = {name: report.get(name) or later.get(name, False) for name in ("lucky", "stored")}
+    flags = {name: report.get(name) or later.get(name, False) for name in ("clockRead", "diceThrown", "stored")}
     return later | flags | {"opened": report.get("opened", []) + later.get("opened", [])}
 
 

@@ -70,7 +70,8 @@ class ChromiumTab:
             opened=(*report["opened"], *account.opened),
             sockets=sockets,
             earlier=earlier,
-            used_luck=report["lucky"],
+            read_clock=report["clockRead"],
+            drew_random=report["diceThrown"],
             stored=report["stored"],
             last_exchange=session.traffic.last_exchange,
         )

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from statewarc.browser.activity import Activity
 from statewarc.browser.cdp import Connection, Json
@@ -89,7 +89,7 @@ class Traffic:
         reply = await page.fetcher.fetch(request, cause)
         if isinstance(reply, Miss):
             account.withheld |= reply.fate is Fate.WITHHELD
-            self.last_exchange = Exchange(request, cause, 0, "", self.last_exchange)
+            self.last_exchange = Exchange(reply.request, reply.cause, 0, "", self.last_exchange)
             return NO_CONTENT if is_top else None
         self._enter(reply, cause, account)
         if is_top:
@@ -119,6 +119,7 @@ class Traffic:
         if cause.purpose is Purpose.AJAX and capture.size:
             account.payloads.add(capture.digest)
         self.set_cookies |= bool(capture.headers.get("Set-Cookie"))
+        cause = replace(cause, cookies=capture.cause.cookies)  # What was recorded holds no secret.
         self.last_exchange = Exchange(capture.request, cause, capture.status, capture.digest, self.last_exchange)
 
     def _full_answer(self, request: Request, kind: str, reply: Reply) -> Json | None:

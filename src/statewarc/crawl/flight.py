@@ -8,6 +8,8 @@ from statewarc.browser.page import Page
 from statewarc.browser.pool import TabPool
 from statewarc.crawl.crew import Crew
 from statewarc.explore.explorer import Explorer
+from statewarc.explore.nodes import Node
+from statewarc.explore.paths import Actions, doubtful_paths
 from statewarc.explore.pilot import Effort, Pilot
 
 MAX_PAGE_TIME = "max-page-time"
@@ -43,6 +45,10 @@ class Flight:
                         crew.start(self._work_a_tab())
                     await crew.wait()
                     self._keep_progress()
+                if explorer.may_restore and not explorer.ended and (doubts := doubtful_paths(explorer.chart)):
+                    crew.start(self._check_paths(doubts))
+                while crew and not explorer.ended:
+                    await crew.wait()
         finally:
             if self._limit:
                 self._limit.cancel()
@@ -56,6 +62,10 @@ class Flight:
             pilot = Pilot(tab, self._explorer, self.effort)
             while await pilot.advance():
                 self._stirred.set()
+
+    async def _check_paths(self, doubts: list[tuple[Node, Actions]]) -> None:
+        async with self._pool.tab(self._page) as tab:
+            await Pilot(tab, self._explorer, self.effort).check_paths(doubts)
 
     def _keep_progress(self) -> None:
         if self._limit and (began := monotonic()) >= self._next_checkpoint:

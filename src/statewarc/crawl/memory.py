@@ -68,6 +68,7 @@ class _Packer:
         if isinstance(outcome := entry.ending, Outcome):
             ending = _fields_of(outcome) | {
                 "view": self._view_number(outcome.view),
+                "history": [self._control_number(Control(action)) for action in outcome.history],
                 "payloads": sorted(outcome.payloads),
                 "last_exchange": self._exchange_number(outcome.last_exchange),
             }
@@ -75,6 +76,9 @@ class _Packer:
 
     def _view_number(self, view: View | None) -> int | None:
         return view and self.views.number(view, id(view))
+
+    def _control_number(self, control: Control) -> int:
+        return self.controls.number(control, (control, control.action.attributes))
 
     def _exchange_number(self, last: Exchange | None) -> int | None:
         chain, exchange = [], last
@@ -89,7 +93,7 @@ class _Packer:
         dom = view.dom if isinstance(view.dom, PackedDom) else PackedDom.of(view.dom)
         return _fields_of(view) | {
             "pieces": [self.pieces.number(piece, piece) for piece in view.pieces],
-            "controls": [self.controls.number(each, (each, each.action.attributes)) for each in view.controls],
+            "controls": [*map(self._control_number, view.controls)],
             "dom": b64encode(dom.data).decode(),
         }
 
@@ -124,7 +128,9 @@ def unpack(packed: bytes | None) -> Memory:
         exchanges[number] = _exchange_from(each, exchanges.get(each["before"]))
     entries = [
         Entry(
-            views.get(source), key and tuple(key), end if isinstance(end, str) else _outcome_from(end, views, exchanges)
+            views.get(source),
+            key and tuple(key),
+            end if isinstance(end, str) else _outcome_from(end, views, exchanges, controls),
         )
         for source, key, end in data["entries"]
     ]
@@ -146,7 +152,10 @@ def _exchange_from(data: Any, before: Exchange | None) -> Exchange:
     return Exchange(Request(**request), Cause(**cause), data["status"], data["digest"], before)
 
 
-def _outcome_from(data: Any, views: Mapping[int, View], exchanges: Mapping[int, Exchange]) -> Outcome:
+def _outcome_from(
+    data: Any, views: Mapping[int, View], exchanges: Mapping[int, Exchange], controls: Sequence[Control]
+) -> Outcome:
     data |= {name: tuple(data[name]) for name in ("captures", "opened", "sockets")}
     data |= {"view": views.get(data["view"]), "last_exchange": exchanges.get(data["last_exchange"])}
+    data["history"] = tuple(controls[number].action for number in data["history"])
     return Outcome(**data | {"payloads": frozenset(data["payloads"]), "earlier": pairs_from(data["earlier"])})

@@ -9,6 +9,9 @@ from dataclasses import replace
 
 from statewarc.crawl.memory import Entry, Memory
 from statewarc.explore.explorer import Explorer, Trial
+from statewarc.explore.nodes import Node
+from statewarc.explore.paths import accept_paths
+from statewarc.model.actions import Path
 from statewarc.model.captures import Cookie, Miss, Reply
 from statewarc.model.http import Request
 from statewarc.model.protocols import Fetcher
@@ -41,6 +44,7 @@ class Recall:
                 explorer.observe(explorer.claim(trial), entry.ending, recalled=True)
                 if trial.source is None:
                     explorer.chart.adopt_masks(memory.masks)
+        accept_paths(explorer.chart, lambda node, path: _was_its_path(memory, node, Path(explorer.url, path)))
 
     async def _stands(self, outcome: Outcome) -> bool:
         unjudged, exchange = [], outcome.last_exchange
@@ -80,6 +84,10 @@ class Recall:
                 return False
             self._noise[pair] = True
         return True
+
+
+def _was_its_path(memory: Memory, node: Node, path: Path) -> bool:
+    return node.digest in memory.ids and memory.ids[node.digest] == memory.ids.get(str(path))
 
 
 def _trial_for(entry: Entry, explorer: Explorer) -> Trial | None:

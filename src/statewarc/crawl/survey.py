@@ -114,7 +114,7 @@ class Survey:
     async def _sample_agrees(self) -> bool:
         """Scripts that read the clock can show something else today though no response has changed."""
         explorer, chart = self._explorer, self._explorer.chart
-        if not any(not isinstance(ending, str) and ending.used_luck for _, ending in explorer.journal):
+        if not any(not isinstance(ending, str) and ending.read_clock for _, ending in explorer.journal):
             return True
         dice = random.Random(f"{self._page.url} {self._means.ledger.crawl}")
         sample = [node for node in chart.nodes if dice.random() < _SAMPLED_SHARE][-_LARGEST_SAMPLE:]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from statewarc.explore.masks import Masks
 from statewarc.explore.nodes import Node, Result
@@ -17,6 +18,8 @@ class Chart:
         self.open: dict[Node, None] = {}
         """The states that have something to do, in the order that they got it."""
         self.masks = Masks()
+        self.has_misled = False
+        """A route has led elsewhere, so the page has state that does not show."""
         self._equivalence = equivalence
         self._by_digest: dict[str, Node] = {}
         self._buckets: defaultdict[Hashable, list[tuple[View, Node]]] = defaultdict(list)
@@ -55,10 +58,11 @@ class Chart:
     def _masked(self, view: View) -> View:
         return replace(view, pieces=tuple(self.masks.apply(view.pieces)))
 
-    def mask(self, one: Sequence[Piece], other: Sequence[Piece]) -> None:
-        """Take what differs between two sights of one state for noise."""
-        if self.masks.learn(one, other):
+    def mask(self, one: Sequence[Piece], other: Sequence[Piece]) -> bool:
+        """Take what differs between two sights of one state for noise. Returns whether any of it is new."""
+        if is_new := self.masks.learn(one, other):
             self._index_anew()
+        return is_new
 
     def adopt_masks(self, lines: Sequence[str]) -> None:
         self.masks = Masks(dict.fromkeys([*lines, *self.masks.lines]))
@@ -97,7 +101,8 @@ class Chart:
 
     def disconnect(self, stops: Sequence[Node]) -> None:
         """Stop relying on a route that led elsewhere. The steps by which states were first found stay."""
-        for source, target in zip(stops, stops[1:], strict=False):
+        self.has_misled = True
+        for source, target in pairwise(stops):
             if target.entry and target.entry.source is source:
                 source.exits[target] = target.entry.control.action
             else:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statewarc.explore.chart import Chart
 from statewarc.explore.independence import Independence
 from statewarc.explore.lessons import Lessons
+from statewarc.explore.masks import may_show_luck
 from statewarc.explore.nodes import Key, Node, Result, keyed
 from statewarc.explore.novelty import Novelty, Seen
 from statewarc.explore.omissions import Tally
@@ -47,6 +48,8 @@ class Method:
 
 
 class Explorer:
+    may_restore = True
+
     def __init__(self, url: str, method: Method) -> None:
         self.url = url
         self.method = method
@@ -119,7 +122,12 @@ class Explorer:
         """Take in how a trial ended, now or in an earlier crawl. Returns the state that it led to, if any."""
         known = len(self.chart.nodes)
         node = self._observe(trial, outcome)
-        if node and node.number >= known and outcome.used_luck and not (recalled or node.foreign_id):
+        if (
+            node
+            and node.number >= known
+            and not (recalled or node.foreign_id)
+            and may_show_luck(outcome, node.entry and node.entry.footprint)
+        ):
             self._recheck(node)
         return node
 
@@ -138,15 +146,15 @@ class Explorer:
         return self._observe_action(trial.source, trial.key, outcome)
 
     def take_for_noise(self, pieces: tuple[Piece, ...], view: View) -> None:
-        if self.method.masking:
-            self.chart.mask(pieces, view.pieces)
+        if self.method.masking and self.chart.mask(pieces, view.pieces):
+            self.method.lessons.found_noise()
 
     def _observe_load(self, outcome: Outcome) -> Node | None:
         self.first_load = outcome
         if outcome.view is None:
             self.omissions.add(OmissionKind.FAILURE, outcome.failure)
             return None
-        self._word = typical_word(outcome.view.text)
+        self._word = typical_word(outcome.view.pieces)
         return self._admit(outcome.view, None, outcome, Novelty.WORDS)
 
     def _observe_action(self, source: Node, key: Key, outcome: Outcome) -> Node | None:
@@ -208,7 +216,7 @@ class Explorer:
     def _admit(self, view: View, entry: Result | None, outcome: Outcome, novelty: Novelty) -> Node:
         node = self.chart.add(view, entry)
         if entry:
-            entry.target = node
+            entry.target, node.detour = node, outcome.history
         self._seen.add(view.pieces, outcome.payloads)
         node.foreign_id = self.method.known_elsewhere(view.url, node.digest) or ""
         node.cut = self._restraint.objection(node, novelty) or (STOP_RULE if self.method.stop(view) else "")
@@ -218,8 +226,7 @@ class Explorer:
 
     def _recheck(self, node: Node) -> None:
         pattern = node.entry.control.pattern if node.entry else "load"
-        if self.method.masking and pattern not in self.method.lessons.rechecked:
-            self.method.lessons.rechecked.add(pattern)
+        if self.method.masking and self.method.lessons.wants_recheck(pattern):
             self._urgent.append(Trial(node))
 
     def _plan(self, node: Node) -> None:

@@ -1,12 +1,13 @@
 """From an explorer's notes to the page's finished graph."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from statewarc.explore.explorer import MAX_ACTION_DEPTH, STOP_RULE, Explorer
 from statewarc.explore.nodes import Key, Node, Result
 from statewarc.explore.omissions import Tally
+from statewarc.explore.paths import sure_paths
 from statewarc.explore.restraint import ONLY_COMBINATIONS, ONLY_FIGURES
 from statewarc.model.actions import Path
 from statewarc.model.graphs import ActionClass, Edge, Omission, OmissionKind, PageGraph, State, state_id
@@ -26,7 +27,7 @@ def finished_graph(explorer: Explorer, earlier_ids: Mapping[str, str] | None = N
     omissions = tuple(_left_out(explorer))
     if not chart.nodes:
         return PageGraph(explorer.url, "", (), omissions=omissions)
-    paths = _shortest_paths(explorer)
+    paths = {node: Path(explorer.url, actions) for node, actions in sure_paths(chart).items()}
     ids = _ids(paths, earlier_ids or {})
     opened: defaultdict[Node, list[Link]] = defaultdict(list, {chart.root: [*map(Link, explorer.first_load.opened)]})
     results = [result for node in chart.nodes for result in node.results.values()]
@@ -36,20 +37,6 @@ def finished_graph(explorer: Explorer, earlier_ids: Mapping[str, str] | None = N
     edges = tuple(dict.fromkeys(_edges(explorer, results, ids)))
     graph = PageGraph(explorer.url, ids[chart.root], states, edges, omissions, explorer.first_load.captures)
     return replace(graph, masks=tuple(chart.masks.lines))
-
-
-def _shortest_paths(explorer: Explorer) -> dict[Node, Path]:
-    """Ties go to the control that comes first on the page, so that a path does not depend on the order of work."""
-    chart = explorer.chart
-    paths, queue = {chart.root: Path(explorer.url)}, deque([chart.root])
-    while queue:
-        node = queue.popleft()
-        for key, control in node.controls.items():
-            target = node.results[key].target if key in node.results else None
-            if target and target in node.exits and target not in paths:
-                paths[target] = Path(explorer.url, (*paths[node].actions, control.action))
-                queue.append(target)
-    return {node: path for node, path in paths.items() if chart.original(node) is node}
 
 
 def _ids(paths: Mapping[Node, Path], earlier: Mapping[str, str]) -> dict[Node, str]:
@@ -100,24 +87,21 @@ def _left_out(explorer: Explorer) -> Iterator[Omission]:
     tally = Tally(explorer.omissions)
     if explorer.ended and not explorer.chart.nodes:
         tally.add(OmissionKind.LIMIT, explorer.ended)
-
-    def add(kind: OmissionKind, reason: str, node: Node, key: Key) -> None:
-        action = node.controls[key].action
-        tally.add(kind, reason, action.label or str(action))
-
     for node in explorer.chart.nodes:
         if node.cut in _CUT_KINDS and node.view.controls:
             tally.add(_CUT_KINDS[node.cut], node.cut, node.entry.control.action.label if node.entry else "")
-        for key in node.todo:
-            kind = OmissionKind.LIMIT if explorer.ended else OmissionKind.SKIPPED
-            add(kind, explorer.ended or "the action needed a restore", node, key)
+    for reason, node, key in _untried(explorer):
+        action = node.controls[key].action
+        kind = OmissionKind.LIMIT if reason == explorer.ended else OmissionKind.SKIPPED
+        tally.add(kind, reason, action.label or str(action))
+    return iter(tally)
+
+
+def _untried(explorer: Explorer) -> Iterator[tuple[str, Node, Key]]:
+    for node in explorer.chart.nodes:
+        yield from ((explorer.ended or "the action needed a restore", node, key) for key in node.todo)
     for reason, trials in explorer.passed_over.items():
-        for trial in trials:
-            if trial.source and trial.key:
-                add(OmissionKind.SKIPPED, reason, trial.source, trial.key)
+        yield from ((reason, trial.source, trial.key) for trial in trials if trial.source and trial.key)
     for node, key in explorer.independence.spared:
         if key not in node.results:
-            add(
-                OmissionKind.SKIPPED, "the action was tried in another state, and is independent of this one", node, key
-            )
-    return iter(tally)
+            yield "the action was tried in another state, and does not depend on this one", node, key

@@ -61,9 +61,8 @@ class Independence:
         settled = [result.source]
         self._evidence[result.source][result.key] = result
         while settled:
-            for child in self._waiting.pop((settled.pop(), result.key), ()):
-                if child.entry and self._judge(child, child.entry, result):
-                    settled.append(child)
+            children = self._waiting.pop((settled.pop(), result.key), ())
+            settled += [child for child in children if child.entry and self._judge(child, child.entry, result)]
 
     def _judge(self, node: Node, entry: Result, evidence: Result) -> bool:
         """Fire or spare an inherited action. Returns whether it is spared."""

@@ -6,12 +6,13 @@ from statewarc.model.views import Control
 
 _DUDS_FOR_A_GUESS = 5
 _PAGES_FOR_A_LISTENER = 3
+_RECHECKS = 4
 
 
 class Lessons:
     def __init__(self) -> None:
-        self.rechecked: set[str] = set()
-        """The patterns whose effect has been seen under another clock and other random numbers."""
+        self._rechecked: set[str] = set()
+        self._rechecks_left = _RECHECKS
         self._useful: set[str] = set()
         self._duds: Counter[str] = Counter()
         self._dud_pages: defaultdict[str, set[str]] = defaultdict(set)
@@ -24,6 +25,19 @@ class Lessons:
         self._duds[control.pattern] += 1
         if len(pages := self._dud_pages[control.pattern]) <= _PAGES_FOR_A_LISTENER:
             pages.add(page)
+
+    def wants_recheck(self, pattern: str) -> bool:
+        """Whether to see the effect of such a control under other luck. Restores find what this does not."""
+        if pattern in self._rechecked or not self._rechecks_left:
+            return False
+        self._rechecked.add(pattern)
+        self._rechecks_left -= 1
+        return True
+
+    def found_noise(self) -> None:
+        """Masks belong to one page, so on the next the same must be looked for again."""
+        self._rechecked.clear()
+        self._rechecks_left = _RECHECKS
 
     def passes_over(self, control: Control) -> bool:
         """Whether to leave the control alone. Ever fewer of a useless kind are tried, but never none."""

@@ -7,13 +7,14 @@ everything inside its element.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from hashlib import blake2b
 
-from statewarc.model.views import Piece
+from statewarc.model.views import Outcome, Piece
 
 _DIGITS = re.compile(r"\d+")
 _WORDS = re.compile(r"\s+|\S+")
+_TIME = re.compile(r"\d:\d\d|\d{10}|\d ?(?:m?s\b|sec|min|秒|分)")
 _LARGEST_SHARE = 0.3
 _ALWAYS_SMALL = 200
 """Characters. Noise that is larger than both of these is the page's real content, shuffled."""
@@ -63,6 +64,13 @@ class Masks:
         for line in sorted(lines):
             self._add(line)
         return bool(lines)
+
+
+def may_show_luck(outcome: Outcome, changed: Container[str] | None) -> bool:
+    """Whether a new view could hold a time or a random number. Most libraries read the clock and never show it."""
+    pieces = outcome.view.pieces if outcome.view and outcome.read_clock else ()
+    fresh = (content for xpath, content in pieces if changed is None or xpath in changed)
+    return outcome.drew_random or any(map(_TIME.search, fresh))
 
 
 def _mask(xpath: str, one: str | None, other: str | None) -> str:

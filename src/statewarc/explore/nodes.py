@@ -44,15 +44,19 @@ class Node:
     """Why some of its actions are not tried."""
     foreign_id: str = ""
     """Its id, if another page found it first."""
+    detour: tuple[Action, ...] = field(default=(), repr=False)
+    """The trail, where it is not the parent's and one action more."""
+    checked: dict[int, bool] = field(default_factory=dict, repr=False)
+    """By the hash of a path's actions, whether it was seen to lead here."""
 
     @property
     def trail(self) -> tuple[Action, ...]:
-        """The actions that first led here from the first view."""
-        actions, entry = [], self.entry
-        while entry:
-            actions.append(entry.control.action)
-            entry = entry.source.entry
-        return tuple(reversed(actions))
+        """The very actions that the tab had fired since its load when it first showed this state."""
+        actions, node = [], self
+        while node.entry and not node.detour:
+            actions.append(node.entry.control.action)
+            node = node.entry.source
+        return (*node.detour, *reversed(actions))
 
 
 @dataclass(slots=True, eq=False)

@@ -1,14 +1,20 @@
 """Carrying out the explorer's trials in one tab, which means first getting the tab to the right state."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from statewarc.explore.explorer import Explorer, Trial
 from statewarc.explore.nodes import Node
+from statewarc.explore.paths import Actions
 from statewarc.explore.routes import Router
 from statewarc.model.protocols import Tab
 from statewarc.model.views import CRASHED, Outcome, Step
 
 UNREACHABLE = "the state could not be restored"
+
+_LONGEST_DETOUR = 60
+"""Actions. A tab that has wandered further loads the page again, so that trails stay short enough to replay."""
+_CHECKS_THAT_CONVINCE = 5
 
 
 @dataclass(slots=True)
@@ -22,6 +28,7 @@ class Pilot:
         self._tab = tab
         self._explorer = explorer
         self._effort = effort
+        self._history: Actions = ()
         self.at: Node | None = None
 
     async def advance(self) -> bool:
@@ -36,8 +43,17 @@ class Pilot:
         except BaseException:
             self._explorer.give_back(trial)
             raise
-        self.at = self._explorer.observe(trial, outcome)
+        self._stand(self._explorer.observe(trial, outcome))
         return True
+
+    async def check_paths(self, doubts: Iterable[tuple[Node, Actions]]) -> None:
+        """A few good ones vouch for the rest, unless the page has ever misled a tab."""
+        chart = self._explorer.chart
+        for count, (node, path) in enumerate(doubts):
+            if count >= _CHECKS_THAT_CONVINCE and not chart.has_misled:
+                break
+            is_good = node.checked[hash(path)] = await self._go(Step(load=True, actions=path), node)
+            chart.has_misled |= not is_good
 
     async def _attempt(self, trial: Trial) -> Outcome:
         if trial.source is None:
@@ -46,30 +62,40 @@ class Pilot:
             return await self._perform(Step(load=True, actions=trial.source.trail, other_luck=True))
         if not await self._restore(trial.source):
             return Outcome(None, UNREACHABLE)
-        return await self._perform(Step(load=False, actions=(trial.source.controls[trial.key].action,)))
+        is_detour = self._history != trial.source.trail
+        outcome = await self._perform(Step(load=False, actions=(trial.source.controls[trial.key].action,)))
+        return replace(outcome, history=self._history) if is_detour else outcome
 
     async def _restore(self, node: Node) -> bool:
         """By the cheapest route; failing that, by the very actions that first led there."""
-        if self.at is node:
+        has_strayed = self._explorer.may_restore and len(self._history) > node.depth + _LONGEST_DETOUR
+        at = None if has_strayed else self.at
+        if at is node:
             return True
-        chart, route, trail = self._explorer.chart, Router(self.at).route(node), Step(load=True, actions=node.trail)
+        route, trail = Router(at).route(node), Step(load=True, actions=node.trail)
         if route.step != trail:
-            if self._shows(await self._perform(route.step), node):
+            if await self._go(route.step, node):
                 return True
-            chart.disconnect(route.stops)
-        outcome = await self._perform(trail)
-        if outcome.failure == CRASHED:
-            outcome = await self._perform(trail)
-        if outcome.view and chart.identify(outcome.view) is None:
-            self._explorer.take_for_noise(node.view.pieces, outcome.view)
-        return self._shows(outcome, node)
+            self._explorer.chart.disconnect(route.stops)
+        return await self._go(trail, node, is_trail=True) or await self._go(trail, node)
 
-    def _shows(self, outcome: Outcome, node: Node) -> bool:
-        chart = self._explorer.chart
-        return outcome.view is not None and chart.identify(outcome.view) is chart.original(node)
+    async def _go(self, step: Step, node: Node, *, is_trail: bool = False) -> bool:
+        """Whether the step leads to the state. Where the trail itself shows something else, that is noise."""
+        chart, view = self._explorer.chart, (await self._perform(step)).view
+        if view and is_trail and chart.identify(view) is None:
+            self._explorer.take_for_noise(node.view.pieces, view)
+        has_arrived = view is not None and chart.identify(view) is chart.original(node)
+        self._stand(node if has_arrived else None)
+        return has_arrived
+
+    def _stand(self, node: Node | None) -> None:
+        self.at = node
+        if node and len(self._history) <= node.depth:
+            node.checked[hash(self._history)] = True
 
     async def _perform(self, step: Step) -> Outcome:
         self.at = None
+        self._history = step.actions if step.load else self._history + step.actions
         self._effort.loads += step.load
         self._effort.events += len(step.actions)
         return await self._tab.perform(step)

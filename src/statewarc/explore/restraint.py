@@ -13,9 +13,10 @@ BARREN = "the action kept leading to known states"
 _FREE_STALE_STATES = 40
 _WAIT_STALENESS = 1 / 8
 """What comes of waiting can be endless and always new, as adverts are."""
-_SMALL_PAGE = 300
+_SMALL_PAGE = 150
 """Results. Up to here, trying everything is cheap."""
 _BARREN_RUN = 6
+_BARREN_RUN_OF_A_PATTERN = 10
 _MOST_TYPING = 2
 
 
@@ -25,6 +26,10 @@ class Restraint:
         self._stale: Counter[Novelty] = Counter()
         self._results = 0
         self._barren: Counter[Key] = Counter()
+        self._barren_again: Counter[str] = Counter()
+        """By pattern, for inherited actions that ask for no data."""
+        self._tries: Counter[str] = Counter()
+        self._fruitful: set[str] = set()
 
     def objection(self, node: Node, novelty: Novelty) -> str:
         """Set a new state's staleness, and say why it should not be explored, if so."""
@@ -45,19 +50,43 @@ class Restraint:
 
     def learn(self, result: Result, *, fruitful: bool) -> None:
         self._results += 1
-        kind = _kind(result.key)
-        self._barren[kind] = 0 if fruitful else self._barren[kind] + 1
+        kind, pattern = _kind(result.key), result.control.pattern
+        self._tries[pattern] += not result.is_dud
+        if fruitful or result.withheld or set(result.opened) - {result.control.href}:
+            self._fruitful.add(pattern)
+            self._barren[kind] = self._barren_again[pattern] = 0
+        else:
+            self._barren[kind] += 1
+            self._barren_again[pattern] += _is_inherited(result.source, result.key) and not result.fetched
 
     def excuse(self, node: Node, key: Key) -> str:
         """Why an action should not be fired after all, if so."""
         action = node.controls[key].action
-        if action.event is Event.TYPE and sum(step == action for step in node.trail) >= _MOST_TYPING:
+        if action.event is Event.TYPE and _times_entered_by(node, key) >= _MOST_TYPING:
             return "the field was filled twice on the way here"
-        entry = node.entry
-        goes_on = entry and entry.key == key and not node.staleness  # A pager that has just shown new rows.
-        if self._results > _SMALL_PAGE and self._barren[_kind(key)] >= _BARREN_RUN and not goes_on:
-            return BARREN
-        return ""
+        # The same again, where it has just shown something new, turns the next page or else leads back.
+        goes_on = node.entry and node.entry.key == key and node.staleness < Novelty.FIGURES.value
+        return BARREN if self._results > _SMALL_PAGE and not goes_on and self._is_barren(node, key) else ""
+
+    def _is_barren(self, node: Node, key: Key) -> bool:
+        pattern = node.controls[key].pattern
+        if pattern not in self._fruitful and self._tries[pattern] >= _BARREN_RUN_OF_A_PATTERN:
+            return True  # Such as an arrow that does what the heading beside it does.
+        if _is_inherited(node, key) and self._barren_again[pattern] >= _BARREN_RUN_OF_A_PATTERN:
+            return True
+        return self._barren[_kind(key)] >= _BARREN_RUN
+
+
+def _is_inherited(node: Node, key: Key) -> bool:
+    return node.entry is not None and key in node.entry.source.controls
+
+
+def _times_entered_by(node: Node, key: Key) -> int:
+    times = 0
+    while node.entry:
+        times += node.entry.key == key
+        node = node.entry.source
+    return times
 
 
 def _kind(key: Key) -> Key:

@@ -26,6 +26,8 @@ class _InOrderFound:
 
 
 class Sweep(Explorer):
+    may_restore = False
+
     def __init__(self, url: str, method: Method) -> None:
         super().__init__(url, replace(method, strategy=_InOrderFound()))
 

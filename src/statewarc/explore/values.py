@@ -1,22 +1,23 @@
 """What to type into a field that suggests nothing itself: a word that its page is about."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from statewarc.model.actions import Event
-from statewarc.model.views import Control
+from statewarc.model.views import NON_TEXT, Control, Piece
 
 _WORD = re.compile(r"[\u3400-\u9fff]{2}|[^\W\d_\u3400-\u9fff]{4,20}")
-_EMPTY_WORDS = frozenset(
-    """about after also been from have here into more only other than that their them then there these they this were
-    what when which will with your search next previous page home menu""".split()
-)
+_POSITION = re.compile(r"\[\d+\](?=.*\[)")
 
 
-def typical_word(text: str) -> str:
-    words = Counter(word for word in _WORD.findall(text) if word.lower() not in _EMPTY_WORDS)
-    return words.most_common(1)[0][0] if words else "archive"
+def typical_word(pieces: Iterable[Piece]) -> str:
+    """The longest word near the start of the page's largest run of like elements: a column, a list, or prose."""
+    runs: defaultdict[str, list[str]] = defaultdict(list)
+    for xpath, content in pieces:
+        runs[_POSITION.sub("", xpath)] += _WORD.findall(content.partition(NON_TEXT)[0])
+    return max(max(runs.values(), key=len, default=[])[:3], key=len, default="archive")
 
 
 def with_value(control: Control, word: str) -> Control:

@@ -79,7 +79,7 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How a step ended. Unless it says otherwise, a field speaks of the last action, or of the load if there was none."""
+    """How a step ended. Most fields speak only of its last action, or of the load if it had none."""
 
     view: View | None
     failure: str = ""
@@ -95,9 +95,11 @@ class Outcome:
     """The URLs of the WebSockets that it tried to open."""
     earlier: tuple[Piece, ...] = ()
     """What the page showed a little before the view, where timers were still running."""
-    used_luck: bool = False
-    """Scripts read the clock or drew random numbers."""
+    read_clock: bool = False
+    drew_random: bool = False
     stored: bool = False
     """Scripts changed cookies or storage."""
+    history: tuple[Action, ...] = ()
+    """All that the tab has done since it loaded, where that is not simply the way to the source and then the action."""
     last_exchange: Exchange | None = None
     """With those before it, everything from outside that the view can depend on."""

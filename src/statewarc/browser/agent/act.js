@@ -29,11 +29,10 @@ function find({ css, xpath, tag, label, event }) {
   const element = elementAt(xpath);
   const isKind = element && (!tag || element.localName === tag);
   if (isKind && (!tag || tag === "html" || UNLABELLED.includes(event) || labelOf(element) === label)) return element;
-  const alike = [...document.getElementsByTagName(tag)].filter((other) => other.checkVisibility());
-  const moved = alike.filter((other) => labelOf(other) === label);
+  const moved = [...document.getElementsByTagName(tag)].filter((each) => each.checkVisibility() && labelOf(each) === label);
   if (moved.length === 1) return moved[0];
-  const words = (text) => text.replace(/\d+/g, "");
-  return isKind && words(labelOf(element)) === words(label) ? element : null;
+  const letters = (text) => text.replace(/[\d\s]+/g, "").toLowerCase();
+  return isKind && letters(labelOf(element)) === letters(label) ? element : null;
 }
 
 function centreOf(element) {

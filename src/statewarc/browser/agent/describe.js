@@ -9,10 +9,16 @@ const OVERLAY_ROLES = "dialog, [role=dialog], [role=alertdialog], [aria-modal=tr
 
 export const isField = (element) => ["input", "select", "textarea"].includes(element.localName);
 
+const wordsOf = (element) => element.innerText?.trim() || element.textContent;
+
+/** The words of a field's label, less those of a list of options that stands inside it. */
+const captionOf = (field) =>
+  [...field.labels?.[0]?.childNodes ?? []].filter((node) => !node.contains(field)).map((node) => node.textContent).join(" ");
+
 export function labelOf(element) {
   const attribute = (name) => element.getAttribute(name);
   const isPressed = ["submit", "button", "reset"].includes(attribute("type"));
-  const own = isField(element) ? isPressed ? element.value : element.labels?.[0]?.textContent : element.textContent;
+  const own = isField(element) ? isPressed ? element.value : captionOf(element) : wordsOf(element);
   const candidates = [
     /[\p{L}\p{N}]/u.test(own ?? "") && own,
     ...["aria-label", "title", "alt", "placeholder"].map(attribute),

@@ -3,10 +3,10 @@
 import { wrap } from "./natives.js";
 
 /** `elapsed` is the page's time since it loaded, in milliseconds. */
-export const luck = { elapsed: 0, used: false };
+export const luck = { elapsed: 0, clockRead: false, diceThrown: false };
 
 function readClock() {
-  luck.used = true;
+  luck.clockRead = true;
   return luck.elapsed += 0.01; // A loop that waits for the clock must end.
 }
 
@@ -23,7 +23,7 @@ function installClock(epoch) {
 function installRandom(seed) {
   // A counter, scrambled by MurmurHash3's finalizer.
   const draw = () => {
-    luck.used = true;
+    luck.diceThrown = true;
     let bits = seed = (seed + 0x9e3779b9) | 0;
     bits = Math.imul(bits ^ bits >>> 16, 0x85ebca6b);
     bits = Math.imul(bits ^ bits >>> 13, 0xc2b2ae35);

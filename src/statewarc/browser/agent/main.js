@@ -50,8 +50,10 @@ const everywhere = {
 
   /** What has happened since the last report. */
   async report() {
-    const all = { opened: takeOpened(), lucky: luck.used, stored: storageChanged(), ticking: isTicking(), ...leftovers };
-    luck.used = false;
+    const { clockRead, diceThrown } = luck;
+    luck.clockRead = luck.diceThrown = false;
+    const all = { opened: takeOpened(), stored: storageChanged(), ticking: isTicking(), clockRead, diceThrown };
+    Object.assign(all, leftovers);
     for (const inner of await callEveryFrame("report")) {
       for (const [name, value] of Object.entries(inner)) all[name] = all[name].concat?.(value) ?? (all[name] || value);
     }

@@ -9,7 +9,7 @@ const INLINE = new Set(
 );
 const OPAQUE = new Set(["select", "textarea", "iframe", "frame", "video", "audio", "canvas", "noscript"]);
 const SOURCED = new Set(["img", "video", "audio", "embed", "iframe", "frame"]);
-const ARIA_STATES = ["aria-expanded", "aria-selected", "aria-checked", "aria-pressed"];
+const ARIA_STATES = ["aria-expanded", "aria-selected", "aria-checked", "aria-pressed", "aria-sort"];
 
 export const tidy = (text) => text.replace(/\s+/g, " ").trim();
 
@@ -35,7 +35,10 @@ function nonText(element) {
   else if (tag === "path") content = element.getAttribute("d") ?? "";
   if (element.disabled === true) content += " disabled";
   if (element.hasAttributes()) {
-    for (const name of ARIA_STATES) if (element.getAttribute(name) === "true") content += ` ${name}`;
+    for (const name of ARIA_STATES) {
+      const state = element.getAttribute(name);
+      if (state && state !== "false" && state !== "none") content += ` ${name}=${state}`;
+    }
   }
   return content;
 }
