@@ -1,0 +1,1 @@
+"""Proving a collection sound: its records, its catalog, and that its states replay."""

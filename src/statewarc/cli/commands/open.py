@@ -1,0 +1,46 @@
+"""`statewarc open`"""
+
+import logging
+
+import click
+
+from statewarc.api import Collection
+from statewarc.archive.reading import reading
+from statewarc.archive.replay.player import Verdict
+from statewarc.archive.replay.stage import Stage
+from statewarc.archive.replay.window import open_window
+from statewarc.archive.states import find_state
+from statewarc.catalog.queries.crawls import chosen_crawl
+from statewarc.cli.progress import logging_to_stderr
+from statewarc.cli.replaying import browser_option
+from statewarc.cli.shared import collection_argument, crawl_option
+from statewarc.cli.signals import run_until_stopped
+from statewarc.cli.terminal import one_line
+from statewarc.model.captures import Miss
+
+
+@click.command("open")
+@collection_argument
+@click.argument("reference", metavar="STATE")
+@crawl_option
+@browser_option
+def command(collection: Collection, reference: str, crawl: int | None, browser: str | None) -> None:
+    """Replay a state in Chromium, with the archive in place of the network, and leave the live page to you.
+
+    STATE is its id, the start of its id, its one-line path, or a page's URL.
+    """
+    told: set[str] = set()
+
+    def missed(miss: Miss) -> None:
+        line = f"Not captured: {miss.request.method} {miss.request.url} ({miss.reason})"
+        if line not in told:
+            told.add(line)
+            click.echo(one_line(line), err=True)
+
+    def arrived(verdict: Verdict) -> None:
+        news = f"State {row.id} is open." if verdict.replayed else f"Warning: this is not state {row.id}: {verdict}."
+        click.echo(one_line(f"{news} Close the window, or press Ctrl-C, to end."), err=True)
+
+    with reading(collection.folder) as catalog, logging_to_stderr(logging.WARNING):
+        row = find_state(catalog, chosen_crawl(catalog, crawl), reference)
+        run_until_stopped(open_window(Stage(catalog, row.crawl, browser), row, arrived, missed), "Closed.")

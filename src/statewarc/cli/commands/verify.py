@@ -1,0 +1,103 @@
+"""`statewarc verify`"""
+
+import logging
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from time import monotonic
+
+import click
+
+from statewarc.api import Collection
+from statewarc.archive.printing import json_text
+from statewarc.archive.reading import reading
+from statewarc.archive.verify.findings import Damage, Findings
+from statewarc.archive.verify.records import check_collection
+from statewarc.archive.verify.states import Replays, replay_states
+from statewarc.catalog.queries.crawls import chosen_crawl
+from statewarc.cli.progress import SECONDS_BETWEEN_LINES, logging_to_stderr
+from statewarc.cli.replaying import browser_option, tabs_option
+from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
+from statewarc.cli.signals import run_until_stopped
+from statewarc.cli.terminal import counted, one_line
+
+_EXAMPLES = 10
+
+
+@click.command("verify")
+@collection_argument
+@click.option("--states", is_flag=True, help="Also replay every state of one crawl offline, and compare digests.")
+@crawl_option
+@format_option(["text", "json"])
+@tabs_option
+@browser_option
+def command(collection: Collection, states: bool, crawl: int | None, form: str, tabs: int, browser: str | None) -> None:
+    """Check every record's digests, that every revisit resolves, and that the catalog and the WARCs agree.
+
+    The exit status is 1 if anything is damaged, or if a state does not replay.
+    """
+    if crawl is not None and not states:
+        raise click.UsageError("--crawl chooses whose states to replay, so it needs --states")
+    with reading(collection.folder) as catalog, logging_to_stderr(logging.WARNING):
+        crawl = chosen_crawl(catalog, crawl) if states else None
+        findings, replays = check_collection(catalog), None
+        if crawl is not None:
+            work = replay_states(catalog, crawl, _Progress().show, tabs=tabs, browser=browser)
+            replays = run_until_stopped(work, "Stopped.")
+    sound = not (findings.damage or (replays and replays.failures))
+    if form == "json":
+        figures = replays and asdict(replays)
+        emit([json_text({"ok": sound, **asdict(findings), "states": figures}, indent=2), "\n"])
+    else:
+        lines = [*_about_records(findings, collection), *(_about_states(replays) if replays else ())]
+        emit(one_line(line) + "\n" for line in lines)
+    sys.stdout.flush()
+    if not sound:
+        sys.exit(1)
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self._due = monotonic() + SECONDS_BETWEEN_LINES
+
+    def show(self, replays: Replays) -> None:
+        if monotonic() >= self._due:
+            self._due = monotonic() + SECONDS_BETWEEN_LINES
+            done, failed = sum(replays.reasons.values()), len(replays.failures)
+            click.echo(f"{done:,} of {counted(replays.total, 'state')} tried, {failed:,} failed", err=True)
+
+
+def _about_records(findings: Findings, collection: Collection) -> Iterator[str]:
+    yield (
+        f"Checked {counted(findings.records, 'record')} in {counted(findings.files, 'file')}: "
+        f"{counted(findings.captures, 'capture')}, {findings.revisits:,} of them revisits."
+    )
+    if findings.outside:
+        yield f"Not resolved, since their originals are in another archive: {counted(findings.outside, 'revisit')}"
+    yield from (f"Not checked, since statewarc did not write it: {name}" for name in findings.unchecked)
+    by_reason: dict[str, list[Damage]] = {}
+    for damage in findings.damage:
+        by_reason.setdefault(damage.reason, []).append(damage)
+    for reason, alike in by_reason.items():
+        yield f"Damage: {reason} ({len(alike):,})"
+        for damage in alike[:_EXAMPLES]:
+            yield f"  {damage.file} at {damage.offset}  {damage.url}".rstrip() if damage.file else f"  {damage.url}"
+        if len(alike) > _EXAMPLES:
+            yield "  and more, which --format json lists"
+    if not findings.damage:
+        yield "No damage."
+    elif all(damage.rebuildable for damage in findings.damage):
+        yield f"The WARC files are sound, and `statewarc reindex {collection.folder}` rebuilds the catalog from them."
+    else:
+        yield "Restore the damaged files from a copy."
+
+
+def _about_states(replays: Replays) -> Iterator[str]:
+    share = f" ({replays.replayed * 1000 // replays.total / 10:g}%)" if replays.total else ""
+    yield f"Crawl {replays.crawl}: {replays.replayed:,} of {counted(replays.total, 'state')} replay{share}."
+    yield from (
+        f"{count:>8,}  {reason}" for reason, count in sorted(replays.reasons.items(), key=lambda pair: -pair[1])
+    )
+    for failure in replays.failures:
+        yield f"State {failure.state}: {failure.reason}" + (f" ({failure.detail})" if failure.detail else "")
+        yield f"  {failure.path}"

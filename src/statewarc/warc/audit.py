@@ -1,0 +1,134 @@
+"""Checking stored records against their own checksums and digests, and reading on past damage."""
+
+import os
+from base64 import b32encode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha1
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from statewarc.model.captures import Location, Record
+from statewarc.model.errors import StatewarcError
+from statewarc.model.http import NO_HEADERS, Headers
+from statewarc.warc.captures import Written
+from statewarc.warc.fields import format_date, format_uri, parse_head
+from statewarc.warc.payloads import CHUNK, digest_of
+from statewarc.warc.reader import DAMAGE, RecordStream, open_record
+
+UNREADABLE = "the bytes are not a whole record"
+WRONG_BLOCK = "the block does not match its digest"
+WRONG_PAYLOAD = "the payload does not match its digest"
+
+_GZIP_START = b"\x1f\x8b\x08"
+
+
+@dataclass(frozen=True, slots=True)
+class Flaw:
+    location: Location
+    reason: str
+    url: str = ""
+
+
+def audit(folder: Path, name: str, end: int | None = None) -> Iterator[Written | Flaw]:
+    """Each record that starts before `end`, after its flaws. Bytes that are no record are one flaw."""
+    with (folder / name).open("rb", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        offset, end = 0, size if end is None else min(end, size)
+        while offset < end:
+            try:
+                written, reasons = _checked(file, name, offset)
+            except DAMAGE:
+                following = _next_record(file, offset + 1, end)
+                yield Flaw(Location(name, offset, following - offset), UNREADABLE)
+                offset = following
+            else:
+                yield from (Flaw(written.record.location, reason, written.record.url) for reason in reasons)
+                yield written
+                offset += written.record.location.length
+
+
+def _checked(file: IO[bytes], name: str, offset: int) -> tuple[Written, list[str]]:
+    file.seek(offset)
+    stream = RecordStream(file)
+    fields, kind = stream.fields, stream.fields.get("WARC-Type")
+    head, rest = _split(stream.chunks()) if kind in ("request", "response", "revisit") else (b"", stream.chunks())
+    body = b"" if kind == "response" else b"".join(rest)
+    block_digest, payload_digest = _digests(head, chain([body], rest))
+    reasons = [WRONG_BLOCK] if fields.get("WARC-Block-Digest") != block_digest else []
+    if kind == "response" and fields.get("WARC-Payload-Digest") != payload_digest:
+        reasons = [WRONG_PAYLOAD]
+    location = Location(name, offset, stream.finish() - offset)
+    time = datetime.fromisoformat(fields.get("WARC-Date"))
+    record = Record(fields.get("WARC-Record-ID"), fields.get("WARC-Target-URI"), time, location)
+    first_line, headers = parse_head(head) if head else ("", NO_HEADERS)
+    return Written(record, fields, first_line, headers, int(fields.get("Content-Length")) - len(head), body), reasons
+
+
+def _split(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """An HTTP message's head, and what follows it."""
+    start = b""
+    while b"\r\n\r\n" not in start and (chunk := next(chunks, b"")):
+        start += chunk
+    head, gap, rest = start.partition(b"\r\n\r\n")
+    return head + gap, chain([rest], chunks)
+
+
+def _digests(head: bytes, payload: Iterator[bytes]) -> tuple[str, str]:
+    """Of the block and of the payload, in one pass."""
+    block, rest = sha1(head, usedforsecurity=False), sha1(usedforsecurity=False)
+    for chunk in payload:
+        block.update(chunk)
+        rest.update(chunk)
+    return f"sha1:{b32encode(block.digest()).decode()}", f"sha1:{b32encode(rest.digest()).decode()}"
+
+
+def _next_record(file: IO[bytes], offset: int, end: int) -> int:
+    while offset < end:
+        file.seek(offset)
+        found = file.read(CHUNK + len(_GZIP_START)).find(_GZIP_START)
+        if found < 0:
+            offset += CHUNK
+            continue
+        file.seek(offset + found)
+        try:
+            RecordStream(file)
+        except DAMAGE:
+            offset += found + 1
+        else:
+            return min(offset + found, end)
+    return end
+
+
+def fields_at(folder: Path, location: Location) -> Headers:
+    """The WARC header of the record at that place; empty if none can be read there."""
+    try:
+        with open_record(folder, location) as record:
+            return record.fields
+    except StatewarcError:
+        return NO_HEADERS
+
+
+def is_original(folder: Path, original: Record, digest: str) -> bool:
+    """Whether the header at the record's place is that of the full response that a revisit names."""
+    fields = fields_at(folder, original.location)
+    wanted = {
+        "WARC-Type": "response",
+        "WARC-Record-ID": original.id,
+        "WARC-Target-URI": format_uri(original.url),
+        "WARC-Date": format_date(original.time),
+        "WARC-Payload-Digest": digest,
+    }
+    return all(fields.get(name) == value for name, value in wanted.items())
+
+
+def holds_payload(folder: Path, location: Location, digest: str) -> bool:
+    """Whether the response at that place can be read whole, and its payload has that digest."""
+    try:
+        with open_record(folder, location) as record:
+            record.head()
+            return digest_of(record.chunks()) == digest
+    except StatewarcError:
+        return False
