@@ -1,13 +1,16 @@
 """The cheapest known way from where a tab stands to a state: on foot, or by loading the page again."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from statewarc.explore.nodes import Node
 from statewarc.model.views import Step
 
 LOAD_COST = 6
 """A load takes about as long as this many actions."""
+
+_HORIZON = 500
+"""The edges searched around the tab, so that routing costs no more in a large graph than in a small one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,34 +25,39 @@ class Route:
 
 
 class Router:
-    """Answers for one starting point. `at` is None for a tab that shows no known state."""
+    """Answers for one starting point. `at` is None for a tab that shows no known state.
+
+    A state beyond the horizon is reached by joining its shortest path from the first view, on foot or by a load.
+    """
 
     def __init__(self, at: Node | None) -> None:
-        self._before: dict[Node, Node | None] = {at: None} if at else {}
-        self._steps = dict.fromkeys(self._before, 0)
-        self._edge = list(self._before)
-        self._radius = 0
+        self.nearby: dict[Node, int] = {at: 0} if at else {}
+        """The actions that it takes to walk to each state within the horizon, nearest first."""
+        self._before: dict[Node, Node] = {}
+        queue = list(self.nearby)
+        edges = ((node, following) for node in queue for following in node.exits)
+        for node, following in islice(edges, _HORIZON):
+            if following not in self.nearby:
+                self._before[following], self.nearby[following] = node, self.nearby[node] + 1
+                queue.append(following)
 
     def cost(self, target: Node) -> int:
-        by_load = LOAD_COST + target.depth
-        while target not in self._steps and self._edge and self._radius < by_load:
-            self._widen()
-        return min(self._steps.get(target, by_load), by_load)
-
-    def _widen(self) -> None:
-        self._radius += 1
-        edge, self._edge = self._edge, []
-        for node in edge:
-            for following in node.exits:
-                if following not in self._steps:
-                    self._before[following], self._steps[following] = node, self._radius
-                    self._edge.append(following)
+        return self._cheapest(target)[0]
 
     def route(self, target: Node) -> Route:
-        on_foot = self.cost(target) == self._steps.get(target)
-        stops: list[Node] = []
-        stop: Node | None = target
-        while stop:
-            stops.append(stop)
-            stop = self._before[stop] if on_foot else stop.way
-        return Route(not on_foot, tuple(reversed(stops)))
+        _, junction = self._cheapest(target)
+        stops = [target]
+        while stops[-1] is not junction and stops[-1].way:
+            stops.append(stops[-1].way)
+        while junction and stops[-1] in self._before:
+            stops.append(self._before[stops[-1]])
+        return Route(junction is None, tuple(reversed(stops)))
+
+    def _cheapest(self, target: Node) -> tuple[int, Node | None]:
+        """The cost, and the nearby state at which the walk joins the target's path; None for a load."""
+        by_load, stop, remaining = LOAD_COST + target.depth, target, 0
+        while stop not in self.nearby and stop.way:
+            stop, remaining = stop.way, remaining + 1
+        if stop in self.nearby and (on_foot := self.nearby[stop] + remaining) <= by_load:
+            return on_foot, stop
+        return by_load, None

@@ -6,6 +6,7 @@ from typing import Protocol
 from statewarc.explore.chart import Chart
 from statewarc.explore.nodes import Key, Node
 from statewarc.explore.strategies.best_first import BestFirst
+from statewarc.explore.strategies.hypercube import Hypercube
 from statewarc.explore.strategies.plain import BreadthFirst, DepthFirst
 
 
@@ -22,5 +23,13 @@ def strategy_named(name: str, relevance: Callable[[str], float] | None = None) -
         "bfs": BreadthFirst,
         "dfs": DepthFirst,
         "best-first": lambda: BestFirst(relevance),
+        "hypercube": Hypercube,
+        "postman": _postman,
     }
     return makers[name]()
+
+
+def _postman() -> Strategy:
+    from statewarc.explore.strategies.postman import Postman  # It needs networkx, which is slow to import.
+
+    return Postman()

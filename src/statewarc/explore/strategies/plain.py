@@ -2,15 +2,23 @@
 
 from statewarc.explore.chart import Chart
 from statewarc.explore.nodes import Key, Node
+from statewarc.explore.strategies.frontier import Frontier
 
 
 class BreadthFirst:
+    def __init__(self) -> None:
+        self._frontier = Frontier(lambda node: node.depth)
+
     def choose(self, chart: Chart, at: Node | None) -> tuple[Node, Key]:
-        node = min(chart.open, key=lambda node: (node.depth, node.number))
-        return node, next(iter(node.todo))
+        (node,) = self._frontier.first(chart)
+        return self._frontier.take(node, next(iter(node.todo)))
 
 
 class DepthFirst:
+    def __init__(self) -> None:
+        self._frontier = Frontier(lambda node: -node.number)
+
     def choose(self, chart: Chart, at: Node | None) -> tuple[Node, Key]:
-        node = at if at and at.todo else max(chart.open, key=lambda node: node.number)
-        return node, next(iter(node.todo))
+        (newest,) = self._frontier.first(chart)
+        node = at if at and at.todo else newest
+        return self._frontier.take(node, next(iter(node.todo)))

@@ -1,0 +1,61 @@
+"""Equivalences that compare what two views say, word by word."""
+
+import re
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
+
+from rapidfuzz.distance import Levenshtein as EditDistance
+
+from statewarc.explore.equivalence.sketches import SIMHASH_BITS, edit_bands, shingles, simhash
+from statewarc.model.views import Piece, View
+
+REMEMBERED_VIEWS = 256
+
+# In scripts that put no spaces between words (kana, Han, Thai), each character stands for one.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff\u0e00-\u0e7f"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+
+
+def words_in(content: str) -> list[str]:
+    return _WORD.findall(content)
+
+
+def _words(pieces: tuple[Piece, ...]) -> list[str]:
+    return words_in(" ".join(content for _, content in pieces))
+
+
+class Levenshtein:
+    """By the share of the longer view's words that need no edit."""
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._words = lru_cache(REMEMBERED_VIEWS)(_words)
+
+    def keys(self, view: View) -> Iterable[Hashable]:
+        return edit_bands(self._words(view.pieces), self._threshold)
+
+    def same(self, one: View, other: View) -> bool:
+        ones, others = self._words(one.pieces), self._words(other.pieces)
+        allowed = differences_allowed(max(len(ones), len(others)), self._threshold)
+        return EditDistance.distance(ones, others, score_cutoff=allowed) <= allowed
+
+
+class SimHash:
+    """By the share of equal bits in fingerprints of the views' word pairs."""
+
+    def __init__(self, threshold: float) -> None:
+        self._allowed = differences_allowed(SIMHASH_BITS, threshold)
+        self._fingerprint = lru_cache(REMEMBERED_VIEWS)(lambda pieces: simhash(set(shingles(_words(pieces), 2))))
+
+    def keys(self, view: View) -> Iterable[Hashable]:
+        """With one more block than bits may differ, some block is the same."""
+        bits, blocks = f"{self._fingerprint(view.pieces):0{SIMHASH_BITS}b}", self._allowed + 1
+        return [(at, bits[at::blocks]) for at in range(blocks)]
+
+    def same(self, one: View, other: View) -> bool:
+        differing: int = self._fingerprint(one.pieces) ^ self._fingerprint(other.pieces)
+        return differing.bit_count() <= self._allowed
+
+
+def differences_allowed(size: int, threshold: float) -> int:
+    return int(round(size * (1 - threshold), 6))  # 1 - 0.9 is a little less than a tenth.

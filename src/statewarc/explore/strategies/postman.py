@@ -1,0 +1,37 @@
+"""Following a planned tour of all the actions still to be taken, and planning anew when it is outdated."""
+
+from collections import deque
+
+from statewarc.explore.chart import Chart
+from statewarc.explore.nodes import Key, Node
+from statewarc.explore.strategies.forecast import Forecast
+from statewarc.explore.strategies.tours import Leg, tour
+
+_LEGS_PER_SURPRISE = 8
+"""A long plan puts up with more surprises, which keeps the cost of planning in step with the work done."""
+
+
+class Postman:
+    def __init__(self) -> None:
+        self._forecast: Forecast | None = None
+        self._plan: deque[Leg] = deque()
+        self._expected: Node | None = None
+        self._surprises = 0
+
+    def choose(self, chart: Chart, at: Node | None) -> tuple[Node, Key]:
+        forecast = self._forecast = self._forecast or Forecast(chart)
+        forecast.catch_up()
+        while self._plan and self._plan[0].key not in self._plan[0].source.todo:
+            self._plan.popleft()
+        strayed = at is not self._expected and bool(self._expected or (at and (at.todo or at.exits)))
+        self._surprises += strayed
+        if self._surprises * _LEGS_PER_SURPRISE >= len(self._plan):
+            legs = [Leg(node, key, forecast.target(node, key)) for node in chart.open for key in node.todo]
+            self._plan, self._surprises = deque(tour(legs, at, chart.root)), 0
+        elif strayed and at and at.todo:
+            key = next(iter(at.todo))
+            self._plan.appendleft(Leg(at, key, forecast.target(at, key)))
+        leg = self._plan.popleft()
+        self._expected = leg.target
+        forecast.watch(leg.source, leg.key)
+        return leg.source, leg.key
