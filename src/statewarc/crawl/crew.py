@@ -25,8 +25,8 @@ class Crew:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.remove(task)
-        if not task.cancelled():
-            self._error = self._error or task.exception()
+        if not task.cancelled() and (error := task.exception()):
+            self._error = self._error or error
         self._stirred.set()
 
     async def wait(self) -> None:
