@@ -14,6 +14,7 @@ from statewarc.browser.launch import find_browser
 from statewarc.browser.page import Page
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries import stored
+from statewarc.catalog.queries.lookups import page_edges
 from statewarc.catalog.rows import page_of, time_of
 from statewarc.explore.masks import Masks
 from statewarc.gateway.login import Login
@@ -76,7 +77,7 @@ class Stage:
         cookies = (*self._cookies.at(opened), *self._login.cookies)
         site = rules_for(url, self._settings)
         page = Page(url, self._fetcher, luck, site, self._user_agent, cookies, self._login.storage, with_media)
-        edges = stored.page_edges(self.catalog, self.crawl, url)
+        edges = page_edges(self.catalog, self.crawl, url)
         return Scene(page, Masks(graph.masks), frozenset(graph.captures).union(*(edge.captures for edge in edges)))
 
 

@@ -9,6 +9,7 @@ from statewarc.archive.verify.findings import Findings
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries import stored
 from statewarc.catalog.queries.graphs import page_state_rows
+from statewarc.catalog.queries.lookups import page_edges
 from statewarc.catalog.rows import location_of, page_of, state_of, storable
 from statewarc.model.captures import Location
 from statewarc.model.codec import loads
@@ -58,7 +59,7 @@ class WrittenPages:
             has_doms = all([self._check_dom(state) for state in states])  # noqa: C419 (each reports for itself)
             if page.luck is None and page.url not in graphs and states:
                 continue
-            graph = page_of(page, map(state_of, states), stored.page_edges(self._catalog, crawl, page.url))
+            graph = page_of(page, map(state_of, states), page_edges(self._catalog, crawl, page.url))
             self._check_captures(crawl, graph)
             if has_doms and is_final:
                 self._check_graph(graph, states, graphs.get(page.url, []))

@@ -8,10 +8,9 @@ from sqlalchemy import Text, cast, func, or_, select
 
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import rows
-from statewarc.catalog.rows import SENT, capture_of, edge_of, time_of
-from statewarc.catalog.schema import crawls, edges, files, pages, requests, states
+from statewarc.catalog.rows import SENT, capture_of, time_of
+from statewarc.catalog.schema import crawls, files, pages, requests, states
 from statewarc.model.captures import OUTSIDE, Capture
-from statewarc.model.graphs import Edge
 
 _r = requests.c
 
@@ -32,6 +31,11 @@ def capture_rows_by_place(catalog: Catalog) -> Iterator[Any]:
     """Of all crawls, less those that only an index has told of."""
     query = select(requests).where(_r.fate == SENT, ~_r.file.startswith(OUTSIDE))
     return rows(catalog, query.order_by(_r.file, _r.offset))
+
+
+def capture_files(catalog: Catalog, crawl: int) -> set[str]:
+    query = select(_r.file).filter_by(crawl=crawl, fate=SENT).where(~_r.file.startswith(OUTSIDE)).distinct()
+    return {row.file for row in rows(catalog, query)}
 
 
 def has_capture(catalog: Catalog, crawl: int, key: str) -> bool:
@@ -67,10 +71,6 @@ def page_rows(catalog: Catalog, crawl: int) -> Iterator[Any]:
 
 def page_row(catalog: Catalog, crawl: int, url: str) -> Any:
     return _first(catalog, select(pages).filter_by(crawl=crawl, url=url))
-
-
-def page_edges(catalog: Catalog, crawl: int, url: str) -> list[Edge]:
-    return [edge_of(row) for row in rows(catalog, select(edges).filter_by(crawl=crawl, page=url).order_by(edges.c.id))]
 
 
 def state_row(catalog: Catalog, crawl: int, state: str) -> Any:

@@ -1,0 +1,70 @@
+"""One crawl in the formats that other tools read: WACZ, CDXJ, and its states as JSON Lines."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from statewarc.archive.export.package import write_wacz
+from statewarc.archive.export.sorting import sorted_distinct
+from statewarc.archive.export.sources import Sources
+from statewarc.archive.printing import json_lines
+from statewarc.archive.states import state_with_dom
+from statewarc.catalog.database import Catalog
+from statewarc.catalog.queries.stored import all_state_rows
+from statewarc.model.errors import InputError
+
+FORMATS = ("wacz", "cdxj", "jsonl")
+
+
+def export(catalog: Catalog, crawl: int, form: str, output: Path | IO[bytes], *, incremental: bool = False) -> None:
+    """A file is replaced whole or not at all. `incremental` leaves out what earlier crawls stored."""
+    with _drafting(output) as (file, scratch):
+        sources = Sources(catalog, crawl, scratch)
+        if form == "wacz":
+            write_wacz(sources, file, earlier=_neighbours(output) if incremental else None)
+        else:
+            lines = _cdxj(sources, incremental) if form == "cdxj" else _states(catalog, crawl)
+            file.writelines(line.encode() for line in lines)
+
+
+def _neighbours(output: Path | IO[bytes]) -> list[Path]:
+    if not isinstance(output, Path):
+        return []
+    return [path for path in sorted(output.parent.glob("*.wacz")) if path != output]
+
+
+def _cdxj(sources: Sources, incremental: bool) -> Iterator[str]:
+    originals = () if incremental else (sources.borrowed_entry(place, place) for place in sources.borrowed())
+    entries = chain(sources.own_entries(), filter(None, originals))
+    return sorted_distinct((entry.line(milliseconds=False) for entry in entries), sources.scratch)
+
+
+def _states(catalog: Catalog, crawl: int) -> Iterator[str]:
+    rows = all_state_rows(catalog, crawl)
+    return json_lines({"crawl": crawl, **state_with_dom(catalog, crawl, row.id)} for row in rows)
+
+
+@contextmanager
+def _drafting(output: Path | IO[bytes]) -> Iterator[tuple[IO[bytes], Path]]:
+    """The file to write to, and a folder to work in. Both are beside the output, since /tmp may be memory."""
+    if not isinstance(output, Path):
+        with TemporaryDirectory(prefix="statewarc-export-") as scratch:
+            yield output, Path(scratch)
+        return
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output} is not a file; give a file's name, or - for standard output")
+    try:
+        folder = TemporaryDirectory(prefix=".statewarc-export-", dir=output.parent)
+    except OSError as error:
+        raise InputError(f"cannot write to {output.parent}: {error.strerror}; choose another place") from error
+    with folder as scratch:
+        draft = Path(scratch) / "draft"
+        with draft.open("wb") as file:
+            yield file, Path(scratch)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(output)

@@ -1,0 +1,40 @@
+"""`statewarc export`"""
+
+import logging
+import sys
+from pathlib import Path
+
+import click
+
+from statewarc.api import Collection
+from statewarc.archive.export import FORMATS, export
+from statewarc.archive.reading import reading
+from statewarc.catalog.queries.crawls import chosen_crawl
+from statewarc.cli.progress import logging_to_stderr
+from statewarc.cli.shared import PATH, collection_argument, crawl_option
+from statewarc.cli.terminal import one_line, size
+
+
+@click.command("export")
+@collection_argument
+@click.option("--output", "-o", type=PATH, metavar="FILE", help="Where to write.  [default: standard output]")
+@click.option("--format", "form", type=click.Choice(FORMATS), help="[default: the output's suffix]")
+@click.option("--incremental", is_flag=True, help="Leave out what earlier crawls stored, and list those as needed.")
+@crawl_option
+def command(
+    collection: Collection, output: Path | None, form: str | None, incremental: bool, crawl: int | None
+) -> None:
+    """Write a crawl as a WACZ for replay tools, as a CDXJ index of its WARC files, or its states as JSON Lines."""
+    output = None if output == Path("-") else output
+    form = form or (output.suffix[1:].lower() if output else "")
+    if form not in FORMATS:
+        raise click.UsageError("give --format, or an --output that ends in .wacz, .cdxj or .jsonl")
+    if form == "wacz" and output is None:
+        raise click.UsageError("a WACZ needs a file; give --output")
+    if form == "jsonl" and incremental:
+        raise click.UsageError("--incremental is for WACZ and CDXJ; `statewarc changes` lists the states that are new")
+    with reading(collection.folder) as catalog, logging_to_stderr(logging.WARNING):
+        crawl = chosen_crawl(catalog, crawl)
+        export(catalog, crawl, form, output or sys.stdout.buffer, incremental=incremental)
+    if output:
+        click.echo(one_line(f"Wrote crawl {crawl} to {output}, {size(output.stat().st_size)}."), err=True)

@@ -1,0 +1,94 @@
+"""The WACZ 1.1.1 container: a ZIP of WARC files, an index and a list of pages, under a manifest of their hashes."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from statewarc.model.captures import Location
+from statewarc.model.errors import StatewarcError
+from statewarc.warc.fields import format_date, now
+from statewarc.warc.payloads import CHUNK
+from statewarc.warc.writer import SOFTWARE
+
+_ARCHIVE = "archive/"
+_INDEX = "indexes/index.cdx"  # pywb looks for no other suffix.
+_PAGES = "pages/pages.jsonl"
+_MANIFEST = "datapackage.json"
+_PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "Pages and states", "hasText": True}
+
+
+class WaczWriter:
+    def __init__(self, package: ZipFile) -> None:
+        self._package = package
+        self._resources: list[dict[str, object]] = []
+
+    def add_warc(self, name: str, size: int, chunks: Iterable[bytes]) -> None:
+        """Stored as it is, so that a reader can go straight to a record."""
+        self._add(_ARCHIVE + name, chunks, size)
+
+    def add_index(self, lines: Iterable[str]) -> None:
+        self._add(_INDEX, (line.encode() for line in lines))
+
+    def add_pages(self, pages: Iterable[Mapping[str, object]]) -> None:
+        self._add(_PAGES, (_json(entry) + b"\n" for entries in ([_PAGES_HEADER], pages) for entry in entries))
+
+    def finish(self, about: Mapping[str, object]) -> None:
+        # ReplayWeb.page refuses the profile of the 1.2.0 draft.
+        fixed = {"profile": "data-package", "wacz_version": "1.1.1", "software": SOFTWARE}
+        manifest = _json({**fixed, "created": format_date(now()), **about, "resources": self._resources}, indent=2)
+        digest = _json({"path": _MANIFEST, "hash": f"sha256:{hashlib.sha256(manifest).hexdigest()}"})
+        self._package.writestr(_member(_MANIFEST), manifest)
+        self._package.writestr(_member("datapackage-digest.json"), digest)
+
+    def _add(self, path: str, chunks: Iterable[bytes], size: int | None = None) -> None:
+        member, sha256 = _member(path), hashlib.sha256()
+        member.file_size = size or 0
+        with self._package.open(member, "w", force_zip64=size is None) as file:
+            for chunk in chunks:
+                sha256.update(chunk)
+                file.write(chunk)
+        facts = {"hash": f"sha256:{sha256.hexdigest()}", "bytes": member.file_size}
+        self._resources.append({"name": path.rpartition("/")[2], "path": path, **facts})
+
+
+def _member(path: str) -> ZipInfo:
+    member = ZipInfo(path, time.gmtime()[:6])
+    member.compress_type = ZIP_STORED if path.startswith(_ARCHIVE) else ZIP_DEFLATED
+    member.external_attr = 0o644 << 16
+    return member
+
+
+def _json(value: object, indent: int | None = None) -> bytes:
+    return json.dumps(value, indent=indent).encode()
+
+
+def warcs_in(package: Path) -> set[str]:
+    """The names of a WACZ's WARC files; none if it cannot be read."""
+    try:
+        with ZipFile(package) as opened:
+            return {name.removeprefix(_ARCHIVE) for name in opened.namelist() if name.startswith(_ARCHIVE)}
+    except (OSError, BadZipFile):
+        return set()
+
+
+def as_requirement(package: Path) -> dict[str, Any]:
+    """How another WACZ's manifest names this one, in Browsertrix's extension `relation.requires`."""
+    with package.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"filename": package.name, "hash": f"sha256:{digest}", "size": package.stat().st_size}
+
+
+def stored_bytes(folder: Path, location: Location) -> Iterator[bytes]:
+    """That stretch of a file, still compressed."""
+    path, left = folder / location.file, location.length
+    with path.open("rb") as file:
+        file.seek(location.offset)
+        while left and (chunk := file.read(min(left, CHUNK))):
+            left -= len(chunk)
+            yield chunk
+    if left:
+        raise StatewarcError(f"{path} is shorter than the catalog says; restore it from a copy")
