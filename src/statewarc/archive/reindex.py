@@ -15,10 +15,11 @@ from statewarc.catalog.ledger import save_distrust, save_sizes
 from statewarc.catalog.pages import Pages
 from statewarc.catalog.repository import Repository
 from statewarc.model.captures import Capture, Location, Reply
-from statewarc.model.codec import loads, omissions_from
+from statewarc.model.codec import loads, omissions_from, record_from
 from statewarc.model.errors import InputError
 from statewarc.model.links import Role
 from statewarc.model.settings import Reach
+from statewarc.rules.imports import listed_capture
 from statewarc.rules.keys import request_key
 from statewarc.rules.scope import Scope
 from statewarc.rules.served import content_of, served_graph
@@ -103,6 +104,8 @@ class _Rebuild:
                 self._requests.add_miss(request_key(miss.request), miss)
             case "visit":
                 restore_visit(self._batch, self._crawl, value, without_session_id(value["url"]))
+            case "listed":
+                self._requests.add_capture(listed_capture(**value | {"record": record_from(value["record"])}))
             case "distrust":
                 save_distrust(self._batch, self._crawl, **value)
 

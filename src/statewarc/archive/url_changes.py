@@ -49,6 +49,8 @@ def compare_captures(catalog: Catalog, old_id: int, new_id: int) -> Verdict:
     old, new = capture_by_id(catalog, old_id), capture_by_id(catalog, new_id)
     if mask_url(_outcome(old)) != mask_url(_outcome(new)):
         return Verdict(Kind.CHANGED.value, f"{_outcome(old)} became {_outcome(new)}")
+    if old.original.location.is_outside or new.original.location.is_outside:
+        return Verdict(Kind.CHANGED.value, "the digests differ; a payload is outside the collection")
     before, after = _version(catalog, old), _version(catalog, new)
     sizes = f"{old.size:,} bytes became {new.size:,}" if old.size != new.size else f"{new.size:,} bytes, as before"
     if before is None or after is None:

@@ -11,6 +11,7 @@ from statewarc.catalog.rows import stored_time, time_of
 from statewarc.catalog.schema import crawls
 
 COMPLETE = "complete"
+IMPORTED = "imported"
 UNANSWERED = "no seed answered"
 MAX_PAGES, MAX_DEPTH, MAX_TIME = "max-pages", "max-depth", "max-time"
 """Each is both a crawl's ending and the reason given for what that limit left out."""

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, not_, or_, select
 
 from statewarc.catalog.batch import Batch
-from statewarc.catalog.rows import SENT, capture_of, capture_row, miss_of, miss_row, storable
+from statewarc.catalog.rows import SENT, capture_of, capture_row, miss_of, miss_row, storable, stored_time
 from statewarc.catalog.schema import frontier, requests
 from statewarc.model.bounded import Recent, Sieve
 from statewarc.model.captures import Capture, Fate, Miss
@@ -16,6 +17,17 @@ _r = requests.c
 _INSERT = requests.insert()
 _FEW = 8
 _SPOILED = and_(_r.fate == SENT, or_(_r.status >= 500, _r.status == 429, _r.truncated.in_(["time", "disconnect"])))
+_ALMOST_A_SECOND = timedelta(microseconds=999_999)
+_BETWEEN = (
+    select(requests)
+    .where(_r.key == bindparam("key"), _r.fate == SENT, _r.time.between(bindparam("start"), bindparam("end")))
+    .order_by(_r.time.desc(), _r.id.desc())
+    .limit(1000)
+)
+
+
+def _second_of(time: datetime) -> datetime:
+    return stored_time(time).replace(microsecond=0)
 
 
 class Repository:
@@ -33,7 +45,9 @@ class Repository:
         """Entries by fate, and the bytes `downloaded` and `stored`."""
 
         same_key = select(requests).where(_r.key == bindparam("key"), _r.fate == SENT).order_by(_r.id)
-        last = select(func.max(_r.crawl)).where(_r.key == bindparam("key"), _r.fate == SENT, _r.crawl < crawl)
+        # By time, since an archive of ten years ago can be imported today.
+        last = select(_r.crawl).where(_r.key == bindparam("key"), _r.fate == SENT, _r.crawl < crawl)
+        last = last.order_by(_r.time.desc(), _r.crawl.desc()).limit(1)
         whole = select(requests).where(_r.digest == bindparam("digest"), _r.revisit.is_(None), _r.truncated == "")
         self._held = same_key.where(_r.crawl == crawl)
         self._earlier = same_key.where(_r.crawl == last.correlate(None).scalar_subquery())
@@ -76,6 +90,19 @@ class Repository:
         if self._alone and not in_this_crawl:
             return ()
         rows = self._batch.read(self._originals, {"digest": digest}, after=requests if in_this_crawl else None)
+        return [capture_of(row) for row in rows]
+
+    def up_to(self, key: str, time: datetime) -> list[Capture]:
+        """Any crawl's last captures of that request up to the end of that second, newest first."""
+        return self._between(key, datetime.min, _second_of(time) + _ALMOST_A_SECOND)
+
+    def at(self, key: str, time: datetime) -> list[Capture]:
+        """Those within that second, which is as fine as most archives tell the time."""
+        return self._between(key, _second_of(time), _second_of(time) + _ALMOST_A_SECOND)
+
+    def _between(self, key: str, start: datetime, end: datetime) -> list[Capture]:
+        pending = requests if key in self._sieve else None
+        rows = self._batch.read(_BETWEEN, {"key": key, "start": start, "end": end}, after=pending)
         return [capture_of(row) for row in rows]
 
     def add_capture(self, capture: Capture) -> None:

@@ -48,7 +48,7 @@ crawls = Table(
     Column("id", Integer, primary_key=True),
     Column("started", DateTime, nullable=False),
     Column("finished", DateTime),  # null while it runs or can be resumed
-    Column("ending", Text),  # "complete", "max-pages", "max-depth", "max-time" or "no seed answered"
+    Column("ending", Text),  # "complete", "max-pages", "max-depth", "max-time", "no seed answered" or "imported"
     Column("seeds", JSON, nullable=False),
     Column("anchors", JSON, nullable=False),  # where seeds redirected to; these widen the scope
     Column("settings", JSON, nullable=False),  # only those that the user gave, and no secret

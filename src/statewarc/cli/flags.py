@@ -81,6 +81,7 @@ SECTIONS: dict[str, dict[str, Flag]] = {
         "validators": Flag("Trust ETag and Last-Modified with spot checks, verify each 304, or ignore them."),
         "never_refetch": Flag("Do not ask again for an archived URL that matches.", "REGEX"),
         "full": Flag("Refer to no earlier crawl, so that this one stands alone."),
+        "cdx_server": Flag("Look originals up in this OutbackCDX or pywb index, and post new captures to it.", "URL"),
     },
 }
 

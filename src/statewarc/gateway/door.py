@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Self
 
 from statewarc.gateway.addresses import AddressGuard, Resolver, system_resolver
+from statewarc.gateway.cdx_server import CdxServer
 from statewarc.gateway.client import Client, parse_proxy
 from statewarc.gateway.download import Downloader
 from statewarc.gateway.failures import NoAnswer, Withheld
@@ -27,7 +28,7 @@ from statewarc.model.errors import InputError
 from statewarc.model.http import Request
 from statewarc.model.protocols import History
 from statewarc.model.settings import Settings
-from statewarc.rules import harm, reuse
+from statewarc.rules import harm, imports, reuse
 from statewarc.rules.keys import request_key
 from statewarc.rules.urls import hostname_of, path_of
 from statewarc.warc.captures import Asked
@@ -67,7 +68,8 @@ class Gateway:
         allowed = [*settings.allow_hosts, *map(hostname_of, seeds)]
         guard = AddressGuard(allowed, resolver, settings.timeout, (proxy and proxy.raw_host) or "")
         self._client = Client(settings, guard, proxy)
-        self._recorder = Recorder(settings, history, warcs)
+        self._index = CdxServer(settings.cdx_server, self.user_agent, warcs.sync) if settings.cdx_server else None
+        self._recorder = Recorder(settings, history, warcs, self._index)
         self._robots = RobotsKeeper(self.fetch, self.user_agent, None if settings.ignore_robots else pacer)
         downloader = Downloader(settings, self._client, guard, pacer, warcs.folder)
         self._revalidator = Revalidator(settings, history, downloader, self._recorder, self._login, warcs.crawl)
@@ -85,6 +87,8 @@ class Gateway:
                 await self._finish_audits()
         finally:
             await self._client.close()
+            if self._index:
+                await self._index.close()
 
     @property
     def storage(self) -> Mapping[str, Mapping[str, str]]:
@@ -131,7 +135,8 @@ class Gateway:
         while flight := self._flights.get(key):
             await asyncio.wait([flight])
         sent, shown_cause = self._outgoing(request, cause), self._login.redact_cause(cause)
-        held, failure = self._history.held(key), self._failures.get(key)
+        held = [capture for capture in self._history.held(key) if imports.serves(capture, cause)]
+        failure = self._failures.get(key)
         pick = reuse.nearest if failure or refusal else reuse.choose
         if held and (capture := pick(held, self._login.redact(sent), shown_cause)):
             return self._taken(self._recorder.reply(capture), cause)

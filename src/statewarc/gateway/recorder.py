@@ -1,14 +1,16 @@
 """Putting a response into the WARCs: whole, or as a revisit when its payload is there already."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import tee
 
-from statewarc.model.captures import Capture, Record, Reply
+from statewarc.gateway.cdx_server import CdxServer
+from statewarc.model.captures import Capture, Cause, Record, Reply
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import Headers
 from statewarc.model.protocols import History
 from statewarc.model.settings import Deduplication
-from statewarc.rules import revisits
+from statewarc.rules import imports, revisits
 from statewarc.warc.captures import Asked, Received, write_duplicate, write_response, write_unchanged
 from statewarc.warc.payloads import MemoryBody, Spool
 from statewarc.warc.reader import StoredBody
@@ -19,35 +21,42 @@ OWN_FILE = 2**26
 
 
 class Recorder:
-    def __init__(self, settings: Deduplication, history: History, warcs: WarcWriter) -> None:
+    def __init__(self, settings: Deduplication, history: History, warcs: WarcWriter, index: CdxServer | None) -> None:
         self._settings = settings
         self._history = history
         self._warcs = warcs
+        self._index = index
 
     def reply(self, capture: Capture) -> Reply:
         return Reply(capture, StoredBody(self._warcs.folder, capture.original.location))
 
-    def can_refer_to(self, capture: Capture) -> bool:
+    def can_refer_to(self, capture: Capture, cause: Cause) -> bool:
         """A payload whose file has been moved away must be stored again."""
-        return (self._warcs.folder / capture.original.location.file).is_file()
+        place = capture.original.location
+        return imports.serves(capture, cause) if place.is_outside else (self._warcs.folder / place.file).is_file()
 
     def unchanged(self, asked: Asked, previous: Capture, not_modified: Headers | None) -> Reply:
         capture = write_unchanged(self._warcs, asked, previous, not_modified)
-        self._history.note(capture)
+        self._note(capture)
         return self.reply(capture)
 
     async def record(self, asked: Asked, received: Received, previous: Capture | None) -> Reply:
         payload = received.payload
-        if original := self._original(asked, received, previous):
+        if original := await self._original(asked, received, previous):
             capture = write_duplicate(self._warcs, asked, received, original)
         elif payload.size > OWN_FILE:
             capture = await asyncio.to_thread(self._write_apart, asked, received)
         else:
             capture = write_response(self._warcs, asked, received)
-        self._history.note(capture)
+        self._note(capture)
         if payload.in_memory:
             return Reply(capture, MemoryBody(b"".join(payload), received.headers))
         return self.reply(capture)
+
+    def _note(self, capture: Capture) -> None:
+        self._history.note(capture)
+        if self._index:
+            self._index.note(capture)
 
     def _write_apart(self, asked: Asked, received: Received) -> Capture:
         warcs = WarcWriter(self._warcs.folder, self._warcs.crawl)
@@ -56,15 +65,25 @@ class Recorder:
         finally:
             warcs.close()
 
-    def _original(self, asked: Asked, received: Received, previous: Capture | None) -> Record | None:
+    async def _original(self, asked: Asked, received: Received, previous: Capture | None) -> Record | None:
         payload = received.payload
         if not revisits.may_share_payload(asked.request.method, received.status, payload.size, received.truncated):
             return None
         if not revisits.covers(self._settings, received.headers.media_type):
             return None
-        digest = payload.digest
-        twin = revisits.twin(self._candidates(asked.key, digest, previous), digest, received.status, received.headers)
-        return twin.original if twin and self._holds(twin, payload) else None
+        candidates, again = tee(self._candidates(asked.key, payload.digest, previous))
+        if twin := _twin((each for each in candidates if not each.original.location.is_outside), received):
+            return twin.original if self._holds(twin, asked, payload) else None
+        if self._settings.full or not imports.can_do_without_bytes(asked.request.url, asked.cause, received.headers):
+            return None
+        twin = _twin(again, received) or await self._indexed(asked, received)
+        return twin.original if twin else None
+
+    async def _indexed(self, asked: Asked, received: Received) -> Capture | None:
+        found = await self._index.originals(asked.request.url, received.payload.digest) if self._index else []
+        # The server takes URLs that differ in scheme, case or `www.` for the same.
+        same = [each for each in found if each.request.url == asked.request.url]
+        return _twin(same if self._settings.match == "url" else same + found, received)
 
     def _candidates(self, key: str, digest: str, previous: Capture | None) -> Iterator[Capture]:
         """The same URL's first, since a revisit of that replays in every tool."""
@@ -77,11 +96,15 @@ class Recorder:
         if self._settings.match != "url":
             yield from originals
 
-    def _holds(self, twin: Capture, payload: Spool) -> bool:
+    def _holds(self, twin: Capture, asked: Asked, payload: Spool) -> bool:
         """SHA-1 collisions exist, and so does damage: where it is cheap, the bytes decide."""
         if not payload.in_memory:
-            return self.can_refer_to(twin)
+            return self.can_refer_to(twin, asked.cause)
         try:
             return b"".join(StoredBody(self._warcs.folder, twin.original.location).payload()) == b"".join(payload)
         except StatewarcError:
             return False
+
+
+def _twin(candidates: Iterable[Capture], received: Received) -> Capture | None:
+    return revisits.twin(candidates, received.payload.digest, received.status, received.headers)

@@ -49,7 +49,7 @@ class Revalidator:
         variant = variant_of(shown, cause, (each.headers for each in (*held, *earlier)))
         asked = Asked(key, variant, shown, cause, now())
         previous = revisits.predecessor(earlier, variant)
-        if previous is None or not self._recorder.can_refer_to(previous):
+        if previous is None or not self._recorder.can_refer_to(previous, cause):
             return await self._in_full(asked, request, None)
         if revisits.is_settled(self._settings, request):
             return self._recorder.unchanged(asked, previous, None)

@@ -3,6 +3,7 @@
 A setting has one name as a flag (`--max-pages`), a config key and an argument (`max_pages`).
 """
 
+import re
 from pathlib import Path
 from re import Pattern
 from typing import Literal
@@ -16,6 +17,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
+    field_validator,
 )
 
 from statewarc.model.actions import Event
@@ -88,6 +90,16 @@ class Deduplication(Group):
     never_refetch: tuple[Pattern[str], ...] = ()
     full: bool = False
     """Refer to no earlier crawl."""
+    cdx_server: str | None = None
+    """The URL of an index that is asked for originals and told of new captures."""
+
+    @field_validator("cdx_server")
+    @classmethod
+    def _is_plain_url(cls, url: str | None) -> str | None:
+        # Settings are saved in the collection, which holds no password.
+        if url is not None and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
+            raise ValueError("must be an http(s) URL with no login or query, such as http://localhost:8080/index")
+        return url
 
 
 class PageLimits(Group):

@@ -65,7 +65,7 @@ def choose(held: Sequence[Capture], request: Request, cause: Cause) -> Capture |
         alike = [capture for capture in usable if _less(capture.variant, idle | {_REPEAT}) == _less(wanted, {_REPEAT})]
         fitting = _at_occurrence(alike, _occurrence(wanted), _REPEAT in idle)
     if fitting:
-        return min(fitting, key=lambda capture: capture.status in PASSING_ERRORS)
+        return min(fitting, key=lambda each: (each.status in PASSING_ERRORS, each.original.location.is_outside))
     if len({_less(capture.variant, {_REPEAT}) for capture in held}) >= _MOST_VARIANTS:
         return _closest(held, variant)
     return None

@@ -92,11 +92,14 @@ def claims_unchanged(previous: Capture, headers: Headers) -> bool:
 
 def twin(candidates: Iterable[Capture], digest: str, status: int, headers: Headers) -> Capture | None:
     """The first capture whose payload a response can refer to."""
-    for capture in candidates:
-        alike = capture.digest == digest and capture.status == status and _is_whole(capture)
-        if alike and all(capture.headers.get(name) == headers.get(name) for name in MUST_AGREE):
-            return capture
-    return None
+    alike = (capture for capture in candidates if capture.digest == digest and capture.status == status)
+    return next((capture for capture in alike if _replays_with(capture, headers)), None)
+
+
+def _replays_with(capture: Capture, headers: Headers) -> bool:
+    if capture.record.location.is_outside:
+        return capture.media_type in ("", headers.media_type)  # all that an index tells
+    return _is_whole(capture) and all(capture.headers.get(name) == headers.get(name) for name in MUST_AGREE)
 
 
 @dataclass(slots=True)

@@ -8,7 +8,8 @@ The request record's `Statewarc-Capture` field holds, as JSON, what HTTP does no
 """
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -24,6 +25,7 @@ NOTE_FIELD = "Statewarc-Capture"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _RESPONSE = ("Content-Type", "application/http; msgtype=response")
 _REQUEST = ("Content-Type", "application/http; msgtype=request")
+_HEAD_ONLY = ("WARC-Truncated", "length")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,17 @@ class Received:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """The record of another tool that one of ours is a copy of."""
+
+    id: str
+    fields: Sequence[tuple[str, str]]
+
+    def stamp(self, draft: Draft) -> Draft:
+        return replace(draft, id=self.id, fields=[*draft.fields, *self.fields])
+
+
+@dataclass(frozen=True, slots=True)
 class _Answer:
     """What a capture says of its response, whichever kind of record holds it."""
 
@@ -62,19 +75,19 @@ class _Answer:
     truncated: str = ""
 
 
-def write_response(warcs: WarcWriter, asked: Asked, received: Received) -> Capture:
+def write_response(warcs: WarcWriter, asked: Asked, received: Received, origin: Origin | None = None) -> Capture:
     payload, digest, cut = received.payload, received.payload.digest, received.truncated
     fields = [_RESPONSE, ("WARC-Payload-Digest", digest), *([("WARC-Truncated", cut)] if cut else [])]
     answer = _Answer(received.status, received.headers, digest, payload.size, payload.size, truncated=cut)
     draft = Draft("response", asked.request.url, asked.time, fields, received.head, payload)
-    return _write(warcs, asked, answer, [draft], {})
+    return _write(warcs, asked, answer, [origin.stamp(draft) if origin else draft], {})
 
 
 def write_duplicate(warcs: WarcWriter, asked: Asked, received: Received, original: Record) -> Capture:
     """The headers of a response whose payload is already stored."""
     digest, size = received.payload.digest, received.payload.size
     answer = _Answer(received.status, received.headers, digest, size, size, original, Revisit.IDENTICAL)
-    fields = [_RESPONSE, *_reference(Revisit.IDENTICAL, digest, original), ("WARC-Truncated", "length")]
+    fields = [_RESPONSE, *_reference(Revisit.IDENTICAL, digest, original), _HEAD_ONLY]
     return _write(warcs, asked, answer, [Draft("revisit", asked.request.url, asked.time, fields, received.head)], {})
 
 
@@ -94,11 +107,23 @@ def write_unchanged(warcs: WarcWriter, asked: Asked, previous: Capture, not_modi
     return _write(warcs, asked, answer, drafts, {"status": previous.status, "headers": previous.headers[:]})
 
 
+def write_copied_revisit(
+    warcs: WarcWriter, asked: Asked, own: Received | None, twin: Capture, origin: Origin
+) -> Capture:
+    """Another tool's revisit: with its own head, or else standing for the whole of the capture that it repeats."""
+    profile = Revisit.IDENTICAL if own else Revisit.NOT_MODIFIED
+    status, headers, downloaded = (own.status, own.headers, twin.size) if own else (twin.status, twin.headers, 0)
+    answer = _Answer(status, headers, twin.digest, twin.size, downloaded, twin.original, profile)
+    fields = [*_reference(profile, twin.digest, twin.original), *([_RESPONSE, _HEAD_ONLY] if own else [])]
+    draft = origin.stamp(Draft("revisit", asked.request.url, asked.time, fields, own.head if own else b""))
+    return _write(warcs, asked, answer, [draft], {} if own else {"status": status, "headers": headers[:]})
+
+
 def _reference(profile: Revisit, digest: str, original: Record) -> list[tuple[str, str]]:
     return [
         ("WARC-Profile", _PROFILES + profile),
         ("WARC-Payload-Digest", digest),
-        ("WARC-Refers-To", original.id),
+        *([("WARC-Refers-To", original.id)] if original.id else []),  # few indexes tell it
         ("WARC-Refers-To-Target-URI", format_uri(original.url)),
         ("WARC-Refers-To-Date", format_date(original.time)),
     ]
@@ -183,9 +208,10 @@ def _answer_from(response: Written, note: dict[str, Any]) -> _Answer:
     url, place = fields.get("WARC-Refers-To-Target-URI"), Location(*note["original"])
     original = Record(fields.get("WARC-Refers-To"), url, time, place)
     profile = Revisit(fields.get("WARC-Profile").removeprefix(_PROFILES))
+    size = note.get("size", 0)
     if response.first_line:
-        return _Answer(status, response.headers, digest, note["size"], note["size"], original, profile)
-    return _Answer(status, Headers(_pairs(note.get("headers", ()))), digest, note["size"], 0, original, profile)
+        return _Answer(status, response.headers, digest, size, size, original, profile)
+    return _Answer(status, Headers(_pairs(note.get("headers", ()))), digest, size, 0, original, profile)
 
 
 def _cause_from(note: dict[str, Any]) -> Cause:

@@ -10,6 +10,7 @@ A record holds many entries, since one costs far more than an entry does. Each e
     miss        a request that has no capture, and why
     distrust    a host whose validators lied, and the evidence
     visit       an entry of the frontier; all are written when the crawl ends
+    listed      a capture that an imported index told of, whose bytes are outside the collection
 """
 
 from base64 import b64decode, b64encode
@@ -24,7 +25,7 @@ from statewarc.warc.writer import WarcWriter
 
 JOURNAL = "urn:statewarc:journal"
 
-Kind = Literal["crawl", "anchor", "page", "omissions", "retry", "miss", "distrust", "visit"]
+Kind = Literal["crawl", "anchor", "page", "omissions", "retry", "miss", "distrust", "visit", "listed"]
 
 _MOST_ENTRIES = 5000
 

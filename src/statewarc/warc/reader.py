@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from isal import igzip_lib
 
-from statewarc.model.captures import Location
+from statewarc.model.captures import OUTSIDE, Location
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import Headers
 from statewarc.warc.fields import parse_fields, parse_head
@@ -94,6 +94,9 @@ class RecordStream:
 
 @contextmanager
 def open_record(folder: Path, location: Location) -> Iterator[RecordStream]:
+    if location.is_outside:
+        name = location.file.removeprefix(OUTSIDE) or "a file"
+        raise StatewarcError(f"that payload is in {name}, outside the collection, and only an index has told of it")
     path = folder / location.file
     try:
         with path.open("rb", buffering=0) as file:
@@ -113,6 +116,8 @@ class StoredBody:
     location: Location
 
     def read(self, limit: int) -> bytes | None:
+        if self.location.is_outside:
+            return None
         with open_record(self.folder, self.location) as record:
             _, headers = record.head()
             return decode(record.chunks(), headers, limit)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Executable, select
 
+from statewarc.catalog.crawls import IMPORTED
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.schema import crawls
 from statewarc.model.errors import InputError
@@ -22,7 +23,7 @@ def all_crawls(catalog: Catalog) -> list[Any]:
 
 def chosen_crawl(catalog: Catalog, wanted: int | None) -> int:
     """The crawl asked for, else the latest."""
-    known: list[int] = [row.id for row in rows(catalog, select(crawls.c.id).order_by(crawls.c.id))]
+    known = _ids(catalog)
     if not known:
         raise InputError(f"{catalog.folder} holds no crawl yet; `statewarc crawl` makes one")
     if wanted is None:
@@ -33,7 +34,12 @@ def chosen_crawl(catalog: Catalog, wanted: int | None) -> int:
 
 
 def crawl_before(catalog: Catalog, crawl: int) -> int | None:
-    return max((row.id for row in rows(catalog, select(crawls.c.id).where(crawls.c.id < crawl))), default=None)
+    return next((earlier for earlier in reversed(_ids(catalog)) if earlier < crawl), None)
+
+
+def _ids(catalog: Catalog) -> list[int]:
+    """Oldest first. An import counts as earlier than any crawl of our own, whenever it was made."""
+    return [row.id for row in sorted(all_crawls(catalog), key=lambda row: row.ending != IMPORTED)]
 
 
 def chosen_pair(catalog: Catalog, old: int | None, new: int | None) -> tuple[int, int]:

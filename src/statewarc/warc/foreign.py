@@ -1,0 +1,157 @@
+"""Reading the records of WARC and ARC files that other tools wrote, and going on past damage."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from io import BufferedReader
+from pathlib import Path
+
+from statewarc.model.http import Headers
+from statewarc.warc.fields import parse_head
+from statewarc.warc.payloads import CHUNK, Spool
+from statewarc.warc.unpacking import Broken
+
+LONGEST_HEAD = 2**20
+"""Bytes of a record's header, and of the HTTP head in its block."""
+
+WARC_START = re.compile(rb"WARC/[01]\.[0-9]+\r?\n")
+ARC_START = re.compile(rb"filedesc://")
+
+# Version 2 has five more fields before the length, and some crawlers left spaces in the URL.
+_ARC_LINE = re.compile(rb"([a-zA-Z]{2,9}:.*?) \S+ ([0-9]{12,17}) (?:.* )?([0-9]{1,18})\r?\n")
+_HTTP_START = re.compile(rb"HTTP/[0-9.]+ +[1-9][0-9]{2}\b|[A-Z-]+ \S+ HTTP/[0-9]")
+_FOLD = re.compile(rb"\r?\n[ \t]+(?=\S)")
+
+
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """A record. Its block is the head, then the body, which its taker closes."""
+
+    header: bytes
+    """As it was written."""
+    fields: Headers
+    """For an ARC record, those that it would have as WARC."""
+    head: bytes
+    """Empty unless the block is an HTTP message."""
+    body: Spool
+
+    @property
+    def type(self) -> str:
+        return self.fields.get("WARC-Type").lower()
+
+    @property
+    def id(self) -> str:
+        return record_id(self.fields.get("WARC-Record-ID"))
+
+    @property
+    def url(self) -> str:
+        return bare(self.fields.get("WARC-Target-URI"))
+
+    @property
+    def time(self) -> datetime | None:
+        return time_from(self.fields.get("WARC-Date"))
+
+    def block(self) -> Iterator[bytes]:
+        yield self.head
+        yield from self.body
+
+
+@dataclass(frozen=True, slots=True)
+class Damage:
+    """A part of a file that could not be taken."""
+
+    what: str
+
+
+def bare(uri: str) -> str:
+    """wget 1.19 wrote target URIs in angle brackets."""
+    return uri[1:-1] if uri.startswith("<") and uri.endswith(">") else uri
+
+
+def record_id(text: str) -> str:
+    return text and f"<{bare(text)}>"
+
+
+def time_from(text: str) -> datetime | None:
+    """From a WARC date, or the digits of an ARC or CDX timestamp. To the millisecond, as our records have it."""
+    if text.isdecimal() and len(text) >= 12:
+        text = f"{text[:8]}T{text[8:14]:0<6}.{text[14:]:0<3}"
+    try:
+        time = datetime.fromisoformat(text)
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+    return time.replace(microsecond=time.microsecond // 1000 * 1000)
+
+
+def unfolded(head: bytes) -> bytes:
+    """Old writers continue a long field on an indented line."""
+    return _FOLD.sub(b" ", head)
+
+
+def records(content: BufferedReader, scratch: Path) -> Iterator[Foreign | Damage]:
+    """Each damaged stretch is told once. Large bodies wait in nameless files in `scratch`."""
+    is_arc, last, astray = None, "the start", False
+    while True:
+        try:
+            if not (line := content.readline(LONGEST_HEAD)):
+                return
+            if not line.strip(b"\r\n\0"):
+                continue
+            if is_arc is None:
+                is_arc = bool(ARC_START.match(line))
+            record = _arc_record(line, content, scratch) if is_arc else _warc_record(line, content, scratch)
+        except Broken as broken:
+            if not astray:
+                yield Damage(f"{broken}, after {last}")
+            astray = True
+        else:
+            last, astray = f"the {record.type} record {record.url or record.id}", False
+            yield record
+
+
+def _warc_record(line: bytes, content: BufferedReader, scratch: Path) -> Foreign:
+    if not WARC_START.fullmatch(line):
+        raise Broken("bytes that are no record")
+    header = line + _to_blank_line(content, LONGEST_HEAD)
+    _, fields = parse_head(unfolded(header))
+    if not re.fullmatch("[0-9]{1,18}", length := fields.get("Content-Length")):
+        raise Broken("a record with no length")
+    return _with_block(header, fields, int(length), content, scratch)
+
+
+def _arc_record(line: bytes, content: BufferedReader, scratch: Path) -> Foreign:
+    if not (found := _ARC_LINE.fullmatch(line[: 2**14])):
+        raise Broken("bytes that are no record")
+    url, date, length = (part.decode(errors="replace") for part in found.groups())
+    kind = "warcinfo" if ARC_START.match(line) else "response"
+    fields = Headers([("WARC-Type", kind), ("WARC-Target-URI", url), ("WARC-Date", date)])
+    return _with_block(line, fields, int(length), content, scratch)
+
+
+def _with_block(header: bytes, fields: Headers, length: int, content: BufferedReader, scratch: Path) -> Foreign:
+    first, head = content.readline(min(length, LONGEST_HEAD)), b""
+    if _HTTP_START.match(first):
+        first, head = b"", first + _to_blank_line(content, min(length - len(first), LONGEST_HEAD))
+    record = Foreign(header, fields, head, Spool(scratch))
+    try:
+        record.body.add(first)
+        while left := length - len(head) - record.body.size:
+            if not (chunk := content.read(min(left, CHUNK))):
+                raise Broken(f"the file ends inside the record of {record.url or record.id}")
+            record.body.add(chunk)
+    except BaseException:
+        record.body.close()
+        raise
+    return record
+
+
+def _to_blank_line(content: BufferedReader, limit: int) -> bytes:
+    lines = []
+    while line := content.readline(limit):
+        lines.append(line)
+        limit -= len(line)
+        if line in (b"\r\n", b"\n"):
+            break
+    return b"".join(lines)

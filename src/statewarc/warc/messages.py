@@ -1,0 +1,184 @@
+"""What other tools' records say in HTTP: which request goes with which response, and what the payload is."""
+
+import hashlib
+import re
+from base64 import b32decode, b32encode
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+from statewarc.model.http import Headers
+from statewarc.warc.captures import Origin, Received
+from statewarc.warc.fields import format_uri, parse_head
+from statewarc.warc.foreign import Damage, Foreign, record_id, unfolded
+from statewarc.warc.payloads import Spool
+
+STATED_DIGEST = "Statewarc-Source-Payload-Digest"
+
+_ANSWERS = ("response", "revisit")
+_STATUS = re.compile(rb"HTTP/([0-9.]+) +([0-9]{3})")
+_FRAMING = re.compile(rb"transfer-encoding *:", re.I)
+_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,15})[ \t]*(?:;[^\n]{0,200})?\r?\n")
+_LONGEST_CHUNK_LINE = 256
+_DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A response or revisit with its request, if that lies beside it; or any other record alone."""
+
+    records: tuple[Foreign, ...]
+    """In the file's order."""
+
+    @property
+    def answer(self) -> Foreign | None:
+        return next((record for record in self.records if record.type in _ANSWERS), None)
+
+    @property
+    def request(self) -> Foreign | None:
+        return next((record for record in self.records if record.type == "request" and record.head), None)
+
+    @property
+    def method(self) -> str:
+        return self.request.head.split()[0].decode() if self.request else "GET"
+
+
+def exchanges(records: Iterable[Foreign | Damage]) -> Iterator[Exchange | Damage]:
+    """The bodies of each can be read until the next is asked for."""
+    for group in _groups(records):
+        if isinstance(group, Damage):
+            yield group
+            continue
+        with ExitStack() as stack:
+            for record in group:
+                stack.enter_context(closing(record.body))
+            yield Exchange(group)
+
+
+def _groups(records: Iterable[Foreign | Damage]) -> Iterator[tuple[Foreign, ...] | Damage]:
+    waiting = None
+    for record in records:
+        if isinstance(record, Damage):
+            yield record
+        elif waiting and _belong_together(waiting, record):
+            yield waiting, record
+            waiting = None
+        else:
+            if waiting:
+                yield (waiting,)
+            waiting = record
+    if waiting:
+        yield (waiting,)
+
+
+def _belong_together(one: Foreign, other: Foreign) -> bool:
+    if one.url != other.url or {one.type, other.type} not in ({"request", kind} for kind in _ANSWERS):
+        return False
+    links = {record_id(link) for record in (one, other) for link in record.fields.get_all("WARC-Concurrent-To")}
+    return not links or bool(links & {one.id, other.id}) or one.time == other.time
+
+
+def headers_of(record: Foreign) -> Headers:
+    return parse_head(unfolded(record.head))[1]
+
+
+def status_in(record: Foreign) -> int | None:
+    found = _STATUS.match(record.head)
+    return int(found[2]) if found else None
+
+
+def plain_head(record: Foreign) -> bytes:
+    """A response's head as we would have written it: HTTP/1, and no word of chunks."""
+    head = re.sub(rb"\AHTTP/(1\.[01])?\S* +", lambda found: b"HTTP/%s " % (found[1] or b"1.1"), unfolded(record.head))
+    lines = (line.rstrip(b"\r") for line in head.split(b"\n"))
+    return b"".join(line + b"\r\n" for line in lines if line.strip() and not _FRAMING.match(line)) + b"\r\n"
+
+
+def is_chunked(record: Foreign) -> bool:
+    """Some tools take the framing off and leave the header."""
+    declared = "chunked" in headers_of(record).get("Transfer-Encoding").lower()
+    return declared and bool(_CHUNK_SIZE.match(record.body.start(_LONGEST_CHUNK_LINE)))
+
+
+@contextmanager
+def received(record: Foreign, method: str, scratch: Path) -> Iterator[Received]:
+    """The response without its chunk framing, and marked as cut if it is, whether or not its writer noticed."""
+    head, status = plain_head(record), status_in(record) or 0
+    headers, cut = parse_head(head)[1], record.fields.get("WARC-Truncated")
+    with closing(Spool(scratch)) as spool:
+        if is_chunked(record):
+            payload, whole = spool, _unchunk(iter(record.body), spool)
+        else:
+            payload, length = record.body, headers.get("Content-Length")
+            promised = method != "HEAD" and status not in (204, 304) and re.fullmatch("[0-9]{1,18}", length)
+            whole = not promised or int(length) <= payload.size
+        whole = whole and not record.fields.get("WARC-Segment-Number")
+        yield Received(status, head, headers, payload, cut or ("" if whole else "unspecified"))
+
+
+def _unchunk(framed: Iterator[bytes], payload: Spool) -> bool:
+    """Whether the last chunk came."""
+    data, position = b"", 0
+    while True:
+        while len(data) - position < _LONGEST_CHUNK_LINE and (more := next(framed, None)) is not None:
+            data, position = data[position:] + more, 0
+        if not (found := _CHUNK_SIZE.match(data, position)):
+            return False
+        position, left = found.end(), int(found[1], 16)
+        if not left:
+            return True
+        while left > len(data) - position:
+            payload.add(data[position:])
+            left -= len(data) - position
+            if (more := next(framed, None)) is None:
+                return False
+            data, position = more, 0
+        payload.add(data[position : position + left])
+        position += left
+
+
+def normal_digest(text: str) -> str:
+    """As `algorithm:BASE32`, from base 32 or hex. With no label it is SHA-1. Empty if it cannot be read."""
+    label, _, value = text.rpartition(":")
+    algorithm, value = label.lower().replace("-", "") or "sha1", value.rstrip("=")
+    size = _DIGEST_SIZES.get(algorithm, 0)
+    try:
+        raw = bytes.fromhex(value) if len(value) == 2 * size else b32decode(value + "=" * (-len(value) % 8), True)
+    except ValueError:
+        return ""
+    return f"{algorithm}:{b32encode(raw).decode()}" if size and len(raw) == size else ""
+
+
+def stated_digest(record: Foreign) -> str:
+    return normal_digest(record.fields.get("WARC-Payload-Digest"))
+
+
+def origin_of(record: Foreign, file: Path) -> Origin:
+    """An ARC record has no id, and gets one that is the same whenever it is imported."""
+    made_up = uuid5(NAMESPACE_URL, f"{record.url} {record.time} {record.body.digest}")
+    fields = [
+        ("Statewarc-Source", file.name),
+        (STATED_DIGEST, stated_digest(record)),
+        ("WARC-IP-Address", record.fields.get("WARC-IP-Address")),
+    ]
+    named = record_id(format_uri(record.id[1:-1])) or f"<urn:uuid:{made_up}>"
+    return Origin(named, [field for field in fields if field[1]])
+
+
+def is_intact(record: Foreign, response: Received) -> bool:
+    """Whether any digest that the record states is right. Tools differ on whether a payload's covers chunk framing."""
+    of_block = normal_digest(record.fields.get("WARC-Block-Digest"))
+    of_payload = "" if response.truncated else stated_digest(record)
+    if not (of_block or of_payload) or of_payload in (response.payload.digest, record.body.digest):
+        return True
+    claims = [(of_block, record.block()), (of_payload, iter(response.payload)), (of_payload, iter(record.body))]
+    return any(stated and stated == hashed(stated.partition(":")[0], chunks) for stated, chunks in claims)
+
+
+def hashed(algorithm: str, chunks: Iterable[bytes]) -> str:
+    state = hashlib.new(algorithm, usedforsecurity=False)
+    for chunk in chunks:
+        state.update(chunk)
+    return f"{algorithm}:{b32encode(state.digest()).decode()}"

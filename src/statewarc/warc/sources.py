@@ -1,0 +1,82 @@
+"""Telling other tools' files apart by their content, and opening what is in them. Nothing is ever extracted."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+
+from statewarc.model.errors import InputError
+from statewarc.warc.cdx import Listed, is_index, listings
+from statewarc.warc.foreign import ARC_START, WARC_START, Damage, records
+from statewarc.warc.messages import Exchange, exchanges
+from statewarc.warc.unpacking import Broken, unpacked
+
+_ARCHIVE_NAME = re.compile(r".*\.w?arc(\.gz)?(\.open)?", re.I | re.S)
+# RuntimeError is zipfile's word for an encrypted entry, or a compression that it lacks.
+_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+
+
+class Format(Enum):
+    WARC = auto()
+    ARC = auto()
+    WACZ = auto()
+    CDX = auto()
+
+
+def format_of(path: Path) -> Format:
+    line = _first_line(path)
+    if WARC_START.match(line):
+        return Format.WARC
+    if ARC_START.match(line):
+        return Format.ARC
+    if line.startswith(b"PK\3\4"):
+        return Format.WACZ
+    if is_index(line):
+        return Format.CDX
+    if not line and path.stat().st_size and _ARCHIVE_NAME.fullmatch(path.name):
+        return Format.WARC  # its first record is damaged, and the rest may be good
+    raise InputError(f"{path} is not a WARC, ARC, WACZ, CDX or CDXJ file; leave it out")
+
+
+def _first_line(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file; name the archives one by one, as with {path}/*.warc.gz")
+        with path.open("rb") as file, suppress(Broken):
+            return unpacked(file).readline(2**16)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return b""
+
+
+def contents(path: Path, scratch: Path) -> Iterator[Exchange | Listed | Damage | None]:
+    """None stands for a line of an index that lists no payload."""
+    form = format_of(path)
+    if form is Format.WACZ:
+        yield from _packaged(path, scratch)
+        return
+    with path.open("rb") as file:
+        yield from listings(unpacked(file)) if form is Format.CDX else exchanges(records(unpacked(file), scratch))
+
+
+def _packaged(path: Path, scratch: Path) -> Iterator[Exchange | Damage]:
+    """The package's own index is not trusted, and not needed."""
+    try:
+        package = zipfile.ZipFile(path)
+    except _ZIP_DAMAGE as error:
+        yield Damage(f"the package cannot be opened: {error}")
+        return
+    with package:
+        members = [member for member in package.infolist() if _ARCHIVE_NAME.fullmatch(member.filename)]
+        if not members:
+            yield Damage("the package holds no WARC file")
+        for member in members:
+            try:
+                with package.open(member) as file:
+                    for entry in exchanges(records(unpacked(file), scratch)):
+                        yield Damage(f"{member.filename}: {entry.what}") if isinstance(entry, Damage) else entry
+            except _ZIP_DAMAGE as error:
+                yield Damage(f"{member.filename} cannot be read to its end: {error}")
