@@ -6,7 +6,7 @@ from pathlib import Path
 
 from statewarc.archive.reading import reading
 from statewarc.archive.summary import CrawlEntry, Missed, Totals, summarise
-from statewarc.catalog.crawls import COMPLETE, UNANSWERED
+from statewarc.catalog.crawls import COMPLETE, IMPORTED, UNANSWERED
 from statewarc.cli.terminal import counted, one_line, size
 
 MOST_CAUSES = 12
@@ -31,6 +31,8 @@ def ending_words(crawl: CrawlEntry) -> str:
             return "is unfinished"
         case ending if ending == COMPLETE:
             return "is complete"
+        case ending if ending == IMPORTED:
+            return "was imported"
         case ending if ending == UNANSWERED:
             return f"failed: {ending}"
         case ending:
