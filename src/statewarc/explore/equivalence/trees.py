@@ -106,9 +106,14 @@ class _Measure:
 
     def _differing(self, ones: list[_Element], others: list[_Element]) -> int:
         pairs = sum(one.size for one in ones) * sum(other.size for other in others)
+        if not pairs:
+            return sum(element.weight for element in ones + others)
         if 1 < pairs <= self._pairs_left:
             self._pairs_left -= pairs
             return int(APTED(_Element(children=ones), _Element(children=others), self._costs).compute_edit_distance())
+        for wrappers, rest in (ones, others), (others, ones):
+            if len(wrappers) == 1 and wrappers[0].children and all(wrappers[0].tag != other.tag for other in rest):
+                return self._costs.delete(wrappers[0]) + self.forests(wrappers[0].children, rest)
         paired = zip(ones, others, strict=False)
         total = sum(
             self._costs.rename(one, other) + self.forests(one.children, other.children) for one, other in paired

@@ -4,6 +4,7 @@ from collections import deque
 
 from statewarc.explore.chart import Chart
 from statewarc.explore.nodes import Key, Node
+from statewarc.explore.routes import Router
 from statewarc.explore.strategies.forecast import Forecast
 from statewarc.explore.strategies.tours import Leg, tour
 
@@ -28,10 +29,16 @@ class Postman:
         if self._surprises * _LEGS_PER_SURPRISE >= len(self._plan):
             legs = [Leg(node, key, forecast.target(node, key)) for node in chart.open for key in node.todo]
             self._plan, self._surprises = deque(tour(legs, at, chart.root)), 0
-        elif strayed and at and at.todo:
-            key = next(iter(at.todo))
-            self._plan.appendleft(Leg(at, key, forecast.target(at, key)))
+        elif strayed and (node := _nearer_than(self._plan[0].source, chart, Router(at))):
+            key = next(iter(node.todo))
+            self._plan.appendleft(Leg(node, key, forecast.target(node, key)))
         leg = self._plan.popleft()
         self._expected = leg.target
         forecast.watch(leg.source, leg.key)
         return leg.source, leg.key
+
+
+def _nearer_than(planned: Node, chart: Chart, router: Router) -> Node | None:
+    """A state with something to do that a tab off its tour should see to first."""
+    nearest = next((node for node in router.nearby if node in chart.open), None)
+    return nearest if nearest and router.cost(nearest) < router.cost(planned) else None

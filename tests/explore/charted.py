@@ -1,0 +1,25 @@
+"""Charts laid out directly, as if an earlier crawl had been carried over."""
+
+from collections.abc import Sequence
+
+import networkx
+from explore.played import graph_site
+
+from statewarc.explore.chart import Chart
+from statewarc.explore.nodes import Node, Result, keyed
+
+
+def charted(targets: Sequence[Sequence[int]]) -> tuple[Chart, dict[int, Node]]:
+    """A chart with all that can be reached in `graph_site(targets)`, and its nodes by state."""
+    site, chart = graph_site(targets), Chart()
+    nodes = {0: chart.add(site.view(0), None)}
+    for state in networkx.bfs_tree(networkx.DiGraph(dict(enumerate(targets))), 0):
+        source = nodes[state]
+        source.controls = keyed(source.view.controls)
+        for (key, control), target in zip(source.controls.items(), targets[state], strict=True):
+            result = source.results[key] = Result(source, key, control)
+            if target not in nodes:
+                nodes[target] = chart.add(site.view(target), result)
+            result.target = nodes[target]
+            chart.connect(source, control.action, nodes[target])
+    return chart, nodes

@@ -1,0 +1,171 @@
+"""Sites played by a function from a state to what it shows, and explorations of them with no browser."""
+
+import asyncio
+import random
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from hypothesis import settings
+from hypothesis import strategies as st
+
+from statewarc.explore.explorer import Explorer, Method
+from statewarc.explore.graph import finished_graph
+from statewarc.explore.lessons import Lessons
+from statewarc.explore.paths import doubtful_paths
+from statewarc.explore.pilot import Effort, Pilot
+from statewarc.explore.strategies import strategy_named
+from statewarc.model.actions import Action, Event
+from statewarc.model.graphs import PageGraph
+from statewarc.model.settings import Exploring, PageLimits
+from statewarc.model.views import Control, Outcome, Step, View
+
+STRATEGIES = get_args(Exploring.model_fields["strategy"].annotation)
+URL = "http://played.example/"
+
+
+def word(number: int) -> str:
+    """A different word for each number, since figures alone do not count as news."""
+    return "w" + "".join("bcdfghklpq"[int(digit)] for digit in str(number))
+
+
+@dataclass(frozen=True)
+class Text:
+    place: str
+    words: str
+
+
+@dataclass(frozen=True)
+class Button(Text):
+    to: Any
+    control: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of its Control."""
+    outcome: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of the Outcome of clicking it."""
+
+
+@dataclass
+class Site:
+    start: Any
+    show: Callable[[Any], Iterable[Text]]
+
+    def view(self, state: Any) -> View:
+        shown = [element for element in self.show(state) if element.words]
+        pieces = tuple((_xpath(element), element.words) for element in shown)
+        controls = tuple(_control(element) for element in shown if isinstance(element, Button))
+        return View(URL, pieces, controls, text="\n".join(element.words for element in shown))
+
+    def button(self, state: Any, action: Action) -> Button | None:
+        buttons = (element for element in self.show(state) if isinstance(element, Button))
+        return next((button for button in buttons if _xpath(button) == action.xpath), None)
+
+    def text_after(self, actions: Iterable[Action]) -> str:
+        state = self.start
+        for action in actions:
+            state = self.button(state, action).to
+        return self.view(state).text
+
+
+def _xpath(element: Text) -> str:
+    return f"/html/body/{element.place}"
+
+
+def _control(button: Button) -> Control:
+    pattern = "".join(letter for letter in button.place if letter not in "[0123456789]")
+    return Control(Action(Event.CLICK, _xpath(button), button.words), pattern, **button.control)
+
+
+def graph_site(targets: Sequence[Sequence[int]] | Mapping[int, Sequence[int]]) -> Site:
+    """State n has a button for each of `targets[n]`. No two buttons say the same."""
+
+    def show(state: int) -> Iterable[Text]:
+        yield Text("p", f"about {word(state)}")
+        for number, target in enumerate(targets[state], 1):
+            yield Button(f"button[{number}]", f"{word(state)} {word(number)}", target)
+
+    return Site(0, show)
+
+
+def _graphs_of(size: int):
+    return st.lists(st.lists(st.integers(0, size - 1), max_size=4), min_size=size, max_size=size)
+
+
+graphs = st.integers(1, 14).flatmap(_graphs_of)
+quickly = settings(max_examples=30, deadline=None, database=None)
+
+
+def tree(size: int, fan_out: int) -> list[list[int]]:
+    return [list(range(fan_out * n + 1, min(fan_out * (n + 1) + 1, size))) for n in range(size)]
+
+
+class PlayedTab:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.state = site.start
+        self.clicked: list[str] = []
+
+    def load(self, step: Step) -> None:
+        self.state = self.site.start
+
+    async def perform(self, step: Step) -> Outcome:
+        fields: Mapping[str, Any] = {}
+        if step.load:
+            self.load(step)
+        for action in step.actions:
+            if not (button := self.site.button(self.state, action)):
+                return Outcome(None, "the element is gone")
+            self.clicked.append(button.words)
+            self.state, fields = button.to, button.outcome
+        return Outcome(**{"view": self.site.view(self.state), **fields})
+
+
+class _Slow:
+    def __init__(self, tab: PlayedTab, dice: random.Random) -> None:
+        self._tab, self._dice = tab, dice
+
+    async def perform(self, step: Step) -> Outcome:
+        for _ in range(self._dice.randint(1, 5)):
+            await asyncio.sleep(0)
+        return await self._tab.perform(step)
+
+
+@dataclass
+class Run:
+    graph: PageGraph
+    effort: Effort
+    clicked: list[str]
+
+    @property
+    def lines(self) -> set[str]:
+        return {line for state in self.graph.states for line in state.text.splitlines()}
+
+    @property
+    def omitted(self) -> dict[str, int]:
+        return {omission.reason: omission.count for omission in self.graph.omissions}
+
+
+def method(strategy: str = "best-first", *, relevance=None, lessons=None, limits=None, **others) -> Method:
+    return Method(PageLimits(**limits or {}), strategy_named(strategy, relevance), lessons or Lessons(), **others)
+
+
+def explore(site: Site, how: Method | None = None, *, tabs=1, seed=0, tab=PlayedTab, kind=Explorer, url=URL) -> Run:
+    """With several tabs, `seed` decides how their steps interleave."""
+    explorer, effort, dice = kind(url, how or method()), Effort(), random.Random(seed)
+    played = [tab(site) for _ in range(tabs)]
+    asyncio.run(_fly(explorer, [Pilot(_Slow(one, dice) if tabs > 1 else one, explorer, effort) for one in played]))
+    return Run(finished_graph(explorer), effort, [label for one in played for label in one.clicked])
+
+
+async def _fly(explorer: Explorer, pilots: list[Pilot]) -> None:
+    busy = set(pilots)
+
+    async def work(pilot: Pilot) -> None:
+        while busy:
+            busy.add(pilot)
+            if not await pilot.advance():
+                busy.remove(pilot)
+                await asyncio.sleep(0)
+
+    await asyncio.gather(*map(work, pilots))
+    if explorer.may_restore and not explorer.ended:
+        await pilots[0].check_paths(doubtful_paths(explorer.chart))

@@ -1,0 +1,120 @@
+"""Knowing when to stop, and what not to multiply."""
+
+import calendar
+
+import pytest
+from explore.played import STRATEGIES, Button, Site, Text, explore, method, word
+
+from statewarc.explore.explorer import STOP_RULE, USELESS
+from statewarc.explore.lessons import Lessons
+from statewarc.explore.restraint import ONLY_FIGURES
+from statewarc.model.graphs import OmissionKind
+
+every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
+
+
+def pager(text, last=10**9) -> Site:
+    return Site(0, lambda n: [Text("p", text(n)), Button("button", "Next", min(n + 1, last))])
+
+
+def month(n: int) -> str:
+    return f"{calendar.month_name[n % 12 + 1]} {2020 + n // 12}"
+
+
+@every_strategy
+@pytest.mark.parametrize("text", [month, "Clicked {} times".format, lambda n: f"{2020 + n // 12}年{n % 12 + 1}月"])
+def test_a_calendar_or_a_counter_is_cut_and_reported_as_a_trap(strategy, text):
+    run = explore(pager(text), method(strategy))
+    assert len(run.graph.states) <= 20
+    assert [(o.kind, o.reason) for o in run.graph.omissions] == [(OmissionKind.TRAP, ONLY_FIGURES)]
+    assert [state.explored for state in run.graph.states].count(False) == 1
+
+
+@every_strategy
+@pytest.mark.parametrize("text", [word, lambda n: " ".join(f"Order {10_000 + n * 10 + row}" for row in range(10))])
+def test_a_pager_with_new_rows_runs_to_its_end(strategy, text):
+    run = explore(pager(text, last=399), method(strategy))
+    assert len(run.graph.states) == 400
+    assert run.effort.loads == 1
+
+
+def test_a_calendar_goes_on_while_it_has_entries():
+    run = explore(pager(lambda n: f"{month(n)} {word(n) if n % 6 == 0 and n <= 36 else ''}"))
+    assert f"{month(36)} {word(36)}" in run.lines
+
+
+def panels(count: int) -> Site:
+    def show(opened):
+        for n in range(count):
+            yield Button(f"section[{n + 1}]/h3", f"About {word(n)}", opened ^ {n})
+            yield Text(f"section[{n + 1}]/p", f"Inside {word(n)}" if n in opened else "")
+
+    return Site(frozenset(), show)
+
+
+@every_strategy
+def test_fourteen_panels_cost_about_fourteen_states(strategy):
+    run = explore(panels(14), method(strategy))
+    assert {f"Inside {word(n)}" for n in range(14)} <= run.lines
+    assert len(run.graph.states) <= 20
+    assert any("tried in another state" in reason for reason in run.omitted)
+
+
+@every_strategy
+@pytest.mark.parametrize("tabs", [1, 2])
+def test_a_button_that_reads_a_choice_made_elsewhere_is_tried_with_every_choice(strategy, tabs):
+    def show(state):
+        town, report = state
+        yield Text("h2", f"Chosen: {word(town)}")
+        yield from (Button(f"nav/button[{n + 1}]", f"Town {word(n)}", (n, report)) for n in range(6))
+        yield Button("aside/button", "Show report", (town, town))
+        yield Text("aside/p", "" if report is None else f"Report on {word(report)}")
+
+    run = explore(Site((0, None), show), method(strategy), tabs=tabs)
+    assert {f"Report on {word(n)}" for n in range(6)} <= run.lines
+
+
+@every_strategy
+def test_a_button_that_does_nothing_until_a_box_is_ticked_is_tried_again(strategy):
+    def show(state):
+        yield Button("label", "Agree", state or "agreed")
+        yield Text("p", "Thank you" if state else "")
+        yield Button("footer/button", "Continue", state and "inside")
+        yield Text("main", "The report" if state == "inside" else "")
+
+    assert "The report" in explore(Site("", show), method(strategy)).lines
+
+
+def cells(count: int, *, guess: bool, working: int | None = None) -> Site:
+    def show(found):
+        for n in range(count):
+            yield Button(f"td[{n + 1}]", word(n), found or n == working, {"guess": guess})
+        yield Text("p", "Found" if found else "")
+
+    return Site(False, show)
+
+
+def test_elements_that_only_might_react_are_sampled_once_their_kind_proves_useless():
+    run = explore(cells(200, guess=True))
+    assert len(run.clicked) < 20
+    assert run.omitted == {USELESS: 200 - len(run.clicked)}
+
+
+def test_a_sample_that_reacts_brings_back_those_passed_over():
+    sampled = explore(cells(60, guess=True)).clicked[-1]
+    run = explore(cells(60, guess=True, working=[word(n) for n in range(60)].index(sampled)))
+    assert "Found" in run.lines
+    assert set(run.clicked) == {word(n) for n in range(60)}
+
+
+def test_what_a_templates_first_pages_teach_spares_its_later_ones():
+    lessons, site = Lessons(), cells(20, guess=False)
+    runs = [explore(site, method(lessons=lessons), url=f"http://played.example/{n}") for n in range(6)]
+    assert len(runs[0].clicked) == 20
+    assert len(runs[-1].clicked) <= 1
+
+
+def test_the_users_stop_rule_keeps_a_state_without_exploring_it():
+    run = explore(pager(word), method(stop=lambda view: word(3) in view.text))
+    assert [state.explored for state in run.graph.states] == [True, True, True, False]
+    assert run.omitted == {STOP_RULE: 1}
