@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from statewarc.archive.snapshots.tree import Element
+from statewarc.archive.trails import trail_to
 from statewarc.model.actions import Action
 from statewarc.model.graphs import ActionClass, Edge, State
 
@@ -46,7 +47,7 @@ def exits_by_element(state: State, edges: Sequence[Edge], elements: Iterable[Ele
         elsewhere[_likeness(edge.action)][edge.action.event, edge.action.value].append(edge)
     matches = list(_matches(elements, set(elsewhere)))
     look_alikes = Counter(likeness for _, likeness in matches)
-    ancestors = _ancestors(state, edges)
+    ancestors = [edge.source for edge in reversed(trail_to(state, edges))]
     for element, likeness in matches:
         fired = {(each.action.event, each.action.value) for each in exits[element.xpath]}
         for gesture, alike in elsewhere[likeness].items():
@@ -85,16 +86,6 @@ def _labels(element: Element) -> list[str]:
     pictures = (each.attributes.get("alt") for each in element.descendants() if each.tag == "img")
     labels = [element.text, *map(attributes.get, _NAMING), next(pictures, None)]
     return [" ".join(label.split())[:_LONGEST_LABEL] for label in labels if label and label.strip()] or [""]
-
-
-def _ancestors(state: State, edges: Sequence[Edge]) -> list[str]:
-    """The states on the path to this one, the nearest first."""
-    sources = {(edge.target, edge.action): edge.source for edge in reversed(edges) if edge.source != edge.target}
-    line = [state.id]
-    for action in reversed(state.path.actions):
-        if source := sources.get((line[-1], action)):
-            line.append(source)
-    return line[1:]
 
 
 def _lender(state: State, alike: Sequence[Edge], ancestors: Sequence[str]) -> Edge | None:

@@ -1,0 +1,79 @@
+"""Words as the index holds them, as a reader asks for them, and as a result shows them.
+
+Chinese, Japanese and Thai have no spaces between words, so each of their characters is indexed as a word, and a query
+of several is a phrase. That finds words of any length with no dictionary.
+"""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+_UNSPACED = "\u0e00-\u0eff\u1780-\u17d3\u3005\u3007\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+_RUN = re.compile(f"[{_UNSPACED}]+")
+_PAUSE = re.compile(f"(?<=[{_UNSPACED}])\\W+(?=[{_UNSPACED}])")
+_BARRIER = " \ue000 "
+"""A word of no language. It keeps the end of one clause and the start of the next from passing for a word."""
+_TERM = re.compile(r'["“]([^"”]*)["”]|(\S+)')
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_MOST_TERMS = 12
+_BEFORE, _AFTER = 70, 150
+
+
+def indexable(text: str) -> str:
+    if text.isascii():
+        return text
+    return _RUN.sub(lambda run: f" {' '.join(run[0])} ", _PAUSE.sub(_BARRIER, unicodedata.normalize("NFKC", text)))
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """Every term must occur. A term is a word, a phrase in quotation marks, or the start of a word and `*`."""
+
+    terms: tuple[str, ...]
+
+    @classmethod
+    def of(cls, text: str) -> "Query":
+        terms = (phrase or word for phrase, word in _TERM.findall(text.replace("\0", " ")))
+        return cls(tuple(term for term in terms if _WORD.search(term))[:_MOST_TERMS])
+
+    @property
+    def expression(self) -> str:
+        """For FTS5, with none of its operators left to the reader's words."""
+        return " ".join('"' + indexable(term).replace('"', " ") + '"' + "*" * term.endswith("*") for term in self.terms)
+
+    def excerpt(self, text: str) -> list[str]:
+        """The words around the first match: unmatched and matched pieces by turns."""
+        pattern = re.compile("|".join(map(_pattern, self.terms)))
+        folded = _folded(text)
+        found = pattern.search(folded)
+        at = found.start() if found else 0
+        start, end = max(at - _BEFORE, text.rfind("\n", 0, at) + 1), min(at + _AFTER, len(text))
+        if start and not text[start - 1].isspace():
+            start = text.find(" ", start, at) + 1 or start
+        if end < len(text):
+            end = max(text.rfind(" ", end - 20, end), text.rfind("\n", end - 20, end), end - 20)
+        cuts = [start, *(cut for match in pattern.finditer(folded, start, end) for cut in match.span()), end]
+        pieces = [text[one:other].replace("\n", " · ") for one, other in pairwise(cuts)]
+        pieces[0] = "… " * (start > 0 and text[start - 1] != "\n") + pieces[0]
+        pieces[-1] += " …" * (end < len(text))
+        return pieces
+
+
+def _pattern(term: str) -> str:
+    words = _WORD.findall(_folded(term))
+    inside = f"[^\\W_{_UNSPACED}]"
+    opening = "" if _RUN.match(words[0]) else f"(?<!{inside})"
+    closing = "" if _RUN.match(words[-1]) else f"{inside}*" if term.endswith("*") else f"(?!{inside})"
+    return opening + r"[\W_]*".join(map(re.escape, words)) + closing
+
+
+def _folded(text: str) -> str:
+    """Without case and accents, and with every character where it was."""
+    return text.lower() if text.isascii() else "".join(map(_plain, text))
+
+
+@cache
+def _plain(character: str) -> str:
+    return character if _RUN.match(character) else unicodedata.normalize("NFKD", character).lower()[0]

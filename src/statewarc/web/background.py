@@ -1,0 +1,63 @@
+"""Work that can take longer than a page may: it runs in a thread, and its result is kept."""
+
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+_MOST_KEPT = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Answer(Generic[Value]):
+    value: Value | None
+    """The latest that is ready."""
+    pending: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    edition: Hashable
+    future: Future[Any]
+    earlier: Any
+
+
+class Background:
+    def __init__(self) -> None:
+        self._jobs: dict[Hashable, _Job] = {}
+        self._lock = threading.Lock()
+
+    def answer(self, name: Hashable, edition: Hashable, work: Callable[[], Value], deadline: float) -> Answer[Value]:
+        """Do the work unless it is done or under way for that edition of its input, and wait until the deadline."""
+        with self._lock:
+            job = self._jobs.pop(name, None)
+            if job is None or (job.future.done() and job.edition != edition):
+                succeeded = job and not job.future.exception()
+                job = _Job(edition, _started(work), job.future.result() if job and succeeded else None)
+            self._jobs[name] = job
+            if len(self._jobs) > _MOST_KEPT:
+                del self._jobs[next(iter(self._jobs))]
+        if not wait([job.future], max(deadline - monotonic(), 0)).done:
+            return Answer(job.earlier, pending=True)
+        if job.future.exception():
+            with self._lock:
+                self._jobs.pop(name, None)
+        return Answer(job.future.result(), pending=job.edition != edition)
+
+
+def _started(work: Callable[[], Value]) -> Future[Value]:
+    """An executor's threads would keep the process from ending."""
+    future: Future[Value] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

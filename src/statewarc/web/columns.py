@@ -1,0 +1,55 @@
+"""A unified diff as two columns, with the words that differ picked out."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise, zip_longest
+
+from rapidfuzz.distance import LCSseq
+
+_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\W")
+_MOST_TOKENS = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    kind: str
+    """One of "same", "differs" and "gap"."""
+    old: list[str]
+    new: list[str]
+    """Shared and differing pieces by turns."""
+
+
+def side_by_side(diff: str) -> list[Line]:
+    lines: list[Line] = []
+    for differs, run in groupby(diff.split("\n")[3:], key=lambda line: line.startswith(("-", "+"))):
+        texts = list(run)
+        lines += _differing(texts) if differs else map(_shared, texts)
+    return lines
+
+
+def _shared(line: str) -> Line:
+    if line.startswith(" "):
+        return Line("same", [line[1:]], [line[1:]])
+    return Line("gap", [line[2:] if line.startswith("\\") else "Lines that are the same in both"], [])
+
+
+def _differing(run: list[str]) -> Iterator[Line]:
+    for old, new in zip_longest(*([line[1:] for line in run if line[0] == sign] for sign in "-+")):
+        if old is None or new is None:
+            yield Line("differs", [] if old is None else [old], [] if new is None else [new])
+        else:
+            yield Line("differs", *_pieces(_TOKEN.findall(old), _TOKEN.findall(new)))
+
+
+def _pieces(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    if max(len(old), len(new)) > _MOST_TOKENS:
+        return ["".join(old)], ["".join(new)]
+    edits = [edit for edit in LCSseq.opcodes(old, new) if edit.tag != "equal"]
+    old_cuts = [cut for edit in edits if edit.tag == "delete" for cut in (edit.src_start, edit.src_end)]
+    new_cuts = [cut for edit in edits if edit.tag == "insert" for cut in (edit.dest_start, edit.dest_end)]
+    return _cut(old, old_cuts), _cut(new, new_cuts)
+
+
+def _cut(tokens: list[str], cuts: list[int]) -> list[str]:
+    return ["".join(tokens[start:end]) for start, end in pairwise([0, *cuts, len(tokens)])]

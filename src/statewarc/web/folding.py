@@ -1,0 +1,57 @@
+"""Folds a page's states by template: those that one kind of control opens, such as the rows of a list, go together."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from statewarc.archive.wording import in_words
+from statewarc.model.actions import Action
+
+_FEW = 3
+"""So few states of one template are shown one by one, if the picture has room."""
+_ROOM = 16
+_MOST_FOLDS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    actions: tuple[Action, ...]
+    explored: bool
+    mark: str
+    """Empty, or one of "added" and "changed"."""
+
+    @property
+    def name(self) -> str:
+        return in_words(self.actions[-1]) if self.actions else "First view"
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    members: Sequence[Member]
+    parent: int | None
+    """The place among the folds of the one that its nearest member is reached from. It comes before this one."""
+
+
+def folded(members: Sequence[Member]) -> list[Fold]:
+    nearest_first = sorted(members, key=lambda member: len(member.actions))
+    groups = _grouped(nearest_first)
+    apart = [part for group in groups for part in ([[each] for each in group] if len(group) <= _FEW else [group])]
+    groups = sorted(apart if len(apart) <= _ROOM else groups, key=lambda group: len(group[0].actions))
+    places = {member.actions: place for place, group in enumerate(groups) for member in group}
+    return [Fold(group, places.get(group[0].actions[:-1], 0) if place else None) for place, group in enumerate(groups)]
+
+
+def _grouped(members: Sequence[Member]) -> list[list[Member]]:
+    """Where there would be too many templates, they are told apart by ever less of their XPaths."""
+    for depth in (None, 12, 8, 6, 4, 3, 0):
+        groups: defaultdict[Hashable, list[Member]] = defaultdict(list)
+        for member in members:
+            groups[_template(member.actions[-1], depth) if member.actions else None].append(member)
+        if len(groups) <= _MOST_FOLDS:
+            break
+    return list(groups.values())
+
+
+def _template(action: Action, depth: int | None) -> Hashable:
+    return action.event, tuple(step.partition("[")[0] for step in action.xpath.split("/")[:depth])

@@ -1,0 +1,36 @@
+"""The addresses of the pages. Those of crawls and states are cited, so they never change."""
+
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
+CRAWL = r"/crawls/{crawl:\d{1,9}}"
+STATE = CRAWL + "/states/{state:[0-9a-f]{1,64}}"
+
+
+def at(path: str, query: Mapping[str, object]) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def crawl(number: int, section: str = "", **query: object) -> str:
+    return at(f"/crawls/{number}/{section}".removesuffix("/"), query)
+
+
+def state(number: int, name: str, view: str = "") -> str:
+    return crawl(number, f"states/{name}", view=view)
+
+
+def graph(number: int, url: str) -> str:
+    return crawl(number, "graph", url=url)
+
+
+def file(number: int, url: str) -> str:
+    return crawl(number, "file", url=url)
+
+
+def request(key: str) -> str:
+    return f"/requests/{key}"
+
+
+def history(url: str) -> str:
+    return at("/history", {"url": url})

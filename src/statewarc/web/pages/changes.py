@@ -1,0 +1,54 @@
+"""What differs between two crawls."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from statewarc.archive.changes import Change, changes_between
+from statewarc.archive.state_changes import state_changes
+from statewarc.catalog.database import Catalog
+from statewarc.catalog.queries.crawls import crawl_before
+from statewarc.catalog.queries.lookups import states_named
+from statewarc.catalog.rows import state_of
+from statewarc.web.asking import Ask, NotFoundError, Page
+from statewarc.web.background import Answer
+
+_CHANGES = 50
+_ORDER = ("changed", "added", "removed", "trivial")
+
+
+@dataclass(frozen=True, slots=True)
+class _Listed:
+    changes: list[Change]
+    counts: Counter[str]
+
+
+def changes(ask: Ask) -> Page:
+    new, kind, span = ask.crawl, ask.text("kind"), ask.span(_CHANGES)
+    old = ask.number("since") or crawl_before(ask.catalog, new)
+    if old is None:
+        return Page("changes", {"crawl": new, "old": None})
+    if old not in ask.crawls:
+        raise NotFoundError(f"This collection has no crawl {old}.")
+    answer = ask.slowly(_listed, new, old)
+    chosen = [each for each in (answer.value.changes if answer.value else ()) if kind in ("", each["kind"])]
+    shown = chosen[span.start : span.stop]
+    ids = [each["state"] for each in shown if each["state"]]
+    states = {row.id: state_of(row) for crawl in (old, new) for row in states_named(ask.catalog, crawl, ids)}
+    facts = {"answer": answer, "changes": shown, "states": states, "kinds": _ORDER}
+    return Page("changes", {"crawl": new, "old": old, "pager": ask.pager(span, more=span.stop < len(chosen)), **facts})
+
+
+def marks_of(ask: Ask, crawl: int) -> Answer[dict[str, str]]:
+    """The states that were added or changed since the crawl before, each with that word."""
+    old = crawl_before(ask.catalog, crawl)
+    return ask.slowly(_marks, old, crawl) if old else Answer({}, pending=False)
+
+
+def _listed(catalog: Catalog, new: int, old: int) -> _Listed:
+    brief: list[Change] = [{**change, "diff": ""} for change in changes_between(catalog, new, old)]
+    brief.sort(key=lambda change: (_ORDER.index(change["kind"]), change["state"] is None))
+    return _Listed(brief, Counter(change["kind"] for change in brief))
+
+
+def _marks(catalog: Catalog, old: int, new: int) -> dict[str, str]:
+    return {row.id: verdict.kind for row, verdict in state_changes(catalog, old, new) if verdict.kind in _ORDER[:2]}

@@ -1,0 +1,48 @@
+"""Serves a collection on two loopback ports: one for the reports, one for archived content."""
+
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+
+from statewarc.archive.reading import reading
+from statewarc.archive.search.index import open_index
+from statewarc.model.errors import StatewarcError
+from statewarc.web.content import Content
+from statewarc.web.guard import HOST, Ports
+from statewarc.web.reports import Reports
+
+_LONGEST_LINE = 2**16
+"""An address of ours can hold a whole archived URL, escaped."""
+
+
+@asynccontextmanager
+async def serving(folder: Path, port: int) -> AsyncIterator[str]:
+    """Gives the address of the first page. Port 0 is any free one. Content is on the next port, if that is free."""
+    async with AsyncExitStack() as stack:
+        catalog = stack.enter_context(reading(folder))
+        index = stack.enter_context(open_index(catalog))
+        front = stack.enter_context(_listening(port))
+        try:
+            back = stack.enter_context(_listening(port and (port + 1) % 2**16))
+        except StatewarcError:
+            back = stack.enter_context(_listening(0))
+        ports = Ports(front.getsockname()[1], back.getsockname()[1])
+        for site, listener in ((Reports(catalog, index, ports), front), (Content(catalog, ports), back)):
+            runner = web.AppRunner(site.application(), access_log=None, shutdown_timeout=1, max_line_size=_LONGEST_LINE)
+            await runner.setup()
+            stack.push_async_callback(runner.cleanup)
+            await web.SockSite(runner, listener).start()
+        yield f"http://{HOST}:{ports.reports}/"
+
+
+def _listening(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        raise StatewarcError(
+            f"cannot serve on port {port}: {os.strerror(error.errno or 0)}; choose another --port"
+        ) from error

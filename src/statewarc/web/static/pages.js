@@ -1,0 +1,44 @@
+// Comforts only: every page works without this script.
+
+const REFRESH_MS = 1500;
+
+const isReading = (main) =>
+  main.contains(document.activeElement) || main.querySelector("details[open]") || !getSelection().isCollapsed;
+
+/** Swap in the page's newer self while work is pending, but never from under the reader's hands. */
+async function keepFresh() {
+  const main = document.querySelector("main");
+  while (main.querySelector("[data-pending]")) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (document.hidden) continue;
+    const response = await fetch(location.href).catch(() => null);
+    if (!response?.ok) continue;
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
+    if (!isReading(main)) main.replaceChildren(...fresh.childNodes);
+  }
+}
+
+function offerCopying(button) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(document.querySelector(button.dataset.copies).innerText);
+    button.textContent = "Copied";
+  });
+}
+
+async function watchScreenshot(figure) {
+  const [caption, image] = figure.children;
+  try {
+    await image.decode();
+    caption.remove();
+  } catch {
+    image.remove();
+    const reason = await fetch(image.src).then((response) => response.ok ? "reload to try again" : response.text());
+    caption.textContent = `No screenshot: ${reason}`;
+    caption.classList.remove("busy");
+  }
+}
+
+document.querySelectorAll("[data-copies]").forEach(offerCopying);
+document.querySelectorAll(".screenshot").forEach(watchScreenshot);
+keepFresh();
