@@ -24,7 +24,7 @@ class CommandError(Exception):
 
 class Connection(asyncio.SubprocessProtocol):
     def __init__(self) -> None:
-        self.listeners: dict[str, Callable[[Json], None]] = {}
+        self.listeners: dict[str, Callable[[Json], object]] = {}
         """By the name of the event."""
         self.session = ""
         """That of the one page that we drive."""

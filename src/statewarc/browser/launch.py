@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import shutil
 import signal
 import sys
@@ -80,7 +81,8 @@ def find_browser(path: str | None = None, *, window: bool = False) -> str:
 def _install_command() -> str:
     if sys.platform == "darwin":
         return "brew install --cask google-chrome"
-    managers = {"dnf": "install", "zypper": "install", "pacman": "-S", "apk": "add"}
+    managers = {"snap": "install"} if "Ubuntu" in platform.version() else {}  # There it is no Debian package.
+    managers |= {"dnf": "install", "zypper": "install", "pacman": "-S", "apk": "add"}
     commands = (f"sudo {name} {verb} chromium" for name, verb in managers.items() if shutil.which(name))
     return next(commands, "sudo apt-get install chromium")
 

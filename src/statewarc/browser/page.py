@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from statewarc.model.captures import Cookie
+from statewarc.model.captures import Cause, Cookie
 from statewarc.model.graphs import Luck
+from statewarc.model.http import Request
 from statewarc.model.protocols import Fetcher
 from statewarc.model.settings import Site
 from statewarc.model.views import View
@@ -23,6 +24,8 @@ class Page:
     """Local storage by origin. With the cookies, it is what each load starts from."""
     with_media: bool = False
     """Send the browser fonts, sound, video and large images too, because someone will look."""
+    objection: Callable[[Request, Cause], str] = lambda request, cause: ""
+    """Why a request looks harmful. A URL that an action opens is otherwise left to be followed as a link."""
     annotate: Callable[[View], View] = lambda view: view
     views: dict[str, View] = field(default_factory=dict)
     """What the page's tabs have seen, by fingerprint, so that none is sent or parsed twice."""

@@ -40,6 +40,7 @@ def agent_script(page: Page, luck: Luck, *, live: bool = False) -> str:
             "values": site.values,
             "ignored": site.ignore_regions,
             "waitFor": site.wait_for,
+            "steps": [step.css for step in site.steps],
         },
         "storage": page.storage,
     }

@@ -18,6 +18,7 @@ from statewarc.browser.traffic import Traffic
 from statewarc.model.actions import Action, Event
 from statewarc.model.captures import Cookie
 from statewarc.model.codec import loads
+from statewarc.model.errors import InputError
 from statewarc.model.graphs import Luck
 from statewarc.model.views import CRASHED
 
@@ -72,6 +73,8 @@ class Session:
             raise StepError("the page did not load")
         self.traffic.may_navigate = False
         await self.activity.quiet()
+        if page.site.has_selectors and (fault := await self.call("faultInRules")):
+            raise InputError(f"{fault}; correct it in the settings")
         report = await self.settle({"begin": True}, glance=glance)
         for step in page.site.steps:
             self.traffic.may_navigate = True
@@ -143,7 +146,7 @@ class Session:
         while True:
             begun = self.activity.begun
             try:
-                latest = await self.call("advance", order | {"glance": glance})
+                latest: Json = await self.call("advance", order | {"glance": glance})
             except CommandError:  # The page is reloading.
                 latest = {"busy": True}
             report = _joined(report, latest)

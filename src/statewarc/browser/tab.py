@@ -62,12 +62,13 @@ class ChromiumTab:
         view = self._page.views.get(fingerprint) or await self._view(session)
         account, sockets = session.traffic.account, tuple(session.activity.sockets)
         session.activity.sockets.clear()
+        opened = await session.traffic.harmless([*report["opened"], *account.opened])
         return Outcome(
             view,
             captures=tuple(account.captures),
             payloads=frozenset(account.payloads),
             withheld=account.withheld,
-            opened=(*report["opened"], *account.opened),
+            opened=opened,
             sockets=sockets,
             earlier=earlier,
             read_clock=report["clockRead"],

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from statewarc.browser.activity import Activity
@@ -137,6 +138,18 @@ class Traffic:
                     self._answers[record] = answer
         self.tests_trust |= bool(self._trust_testers.get(record))
         return answer
+
+    async def harmless(self, opened: Iterable[str]) -> tuple[str, ...]:
+        """Those of the URLs that may be followed. The others are judged now, while it is known what opened them."""
+        page, kept = self._page, []
+        for url in dict.fromkeys(opened):
+            request, cause = Request(url.partition("#")[0]), Cause(Purpose.PAGE, page.url, actions=self.account.actions)
+            is_suspect = url.startswith("http") and cause.actions and page.objection(request, cause)
+            if is_suspect and isinstance(await page.fetcher.fetch(request, cause), Miss):
+                self.account.withheld = True
+            else:
+                kept.append(url)
+        return tuple(kept)
 
     async def close(self) -> None:
         for task in self._tasks:

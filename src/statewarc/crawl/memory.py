@@ -75,7 +75,7 @@ class _Packer:
         return self._view_number(entry.source), entry.key, ending
 
     def _view_number(self, view: View | None) -> int | None:
-        return view and self.views.number(view, id(view))
+        return self.views.number(view, id(view)) if view else None
 
     def _control_number(self, control: Control) -> int:
         return self.controls.number(control, (control, control.action.attributes))
@@ -87,7 +87,7 @@ class _Packer:
             exchange = exchange.before
         for exchange in reversed(chain):
             self.exchanges.number(exchange, exchange)
-        return last and self.exchanges.numbers[last]
+        return self.exchanges.numbers.get(last)
 
     def view(self, view: View) -> object:
         dom = view.dom if isinstance(view.dom, PackedDom) else PackedDom.of(view.dom)
@@ -99,7 +99,7 @@ class _Packer:
 
     def exchange(self, exchange: Exchange) -> object:
         request = _fields_of(exchange.request) | {"body": b64encode(exchange.request.body).decode()}
-        before = exchange.before and self.exchanges.numbers[exchange.before]
+        before = self.exchanges.numbers.get(exchange.before)
         return _fields_of(exchange) | {"request": request, "before": before}
 
 

@@ -107,4 +107,4 @@ def _may_carry_token(request: Request) -> bool:
 def entries_of(explorer: Explorer) -> list[Entry]:
     """A failure is not remembered, so that it is tried again."""
     kept = ((trial, ending) for trial, ending in explorer.journal if isinstance(ending, str) or ending.view)
-    return [Entry(trial.source and trial.source.view, trial.key, ending) for trial, ending in kept]
+    return [Entry(trial.source.view if trial.source else None, trial.key, ending) for trial, ending in kept]

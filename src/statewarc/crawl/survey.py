@@ -29,6 +29,7 @@ from statewarc.model.views import Exchange, Step, View
 from statewarc.rules.changes import is_trivial
 from statewarc.rules.consent import wall_dismissal
 from statewarc.rules.content import links_in_dom
+from statewarc.rules.harm import objection
 from statewarc.rules.sites import rules_for
 from statewarc.rules.topic import Topic
 from statewarc.rules.urls import normalise
@@ -63,6 +64,7 @@ class Survey:
             gateway.user_agent,
             gateway.cookies(),
             gateway.storage,
+            objection=objection,
             annotate=_with_gate,
         )
         terms = repr((settings.mode == "script", settings.equivalence, settings.threshold, self._page.site))

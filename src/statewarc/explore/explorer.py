@@ -41,7 +41,7 @@ class Method:
     lessons: Lessons
     equivalence: Equivalence | None = None
     masking: bool = True
-    stop: Callable[[View], bool] = lambda view: False
+    stop: Callable[[Node], bool] = lambda node: False
     """Whether to keep a state without exploring it."""
     known_elsewhere: Callable[[str, str], str | None] = lambda url, digest: None
     """The id of another page's state with that address and digest."""
@@ -122,12 +122,8 @@ class Explorer:
         """Take in how a trial ended, now or in an earlier crawl. Returns the state that it led to, if any."""
         known = len(self.chart.nodes)
         node = self._observe(trial, outcome)
-        if (
-            node
-            and node.number >= known
-            and not (recalled or node.foreign_id)
-            and may_show_luck(outcome, node.entry and node.entry.footprint)
-        ):
+        is_fresh = node and node.number >= known and not (recalled or node.foreign_id)
+        if node and is_fresh and may_show_luck(outcome, node.entry.footprint if node.entry else None):
             self._recheck(node)
         return node
 
@@ -219,7 +215,7 @@ class Explorer:
             entry.target, node.detour = node, outcome.history
         self._seen.add(view.pieces, outcome.payloads)
         node.foreign_id = self.method.known_elsewhere(view.url, node.digest) or ""
-        node.cut = self._restraint.objection(node, novelty) or (STOP_RULE if self.method.stop(view) else "")
+        node.cut = self._restraint.objection(node, novelty) or (STOP_RULE if self.method.stop(node) else "")
         if not (node.foreign_id or node.cut):
             self._plan(node)
         return node

@@ -13,7 +13,7 @@ Key = tuple[str | int, ...]
 
 def keyed(controls: Iterable[Control]) -> dict[Key, Control]:
     counts: Counter[Key] = Counter()
-    found = {}
+    found: dict[Key, Control] = {}
     for control in controls:
         action = control.action
         kind = (action.event, control.pattern.partition(".")[0], action.label, action.value, control.href, control.row)

@@ -15,9 +15,8 @@ _CALENDAR = (
     rf"\b(?:{'|'.join(_MONTHS_AND_DAYS.split())})\b|[一二三四五六七八九十]{{1,2}}月|(?:星期|周)[一二三四五六日天]"
 )
 _FIGURE = re.compile(rf"-?\d+(?:[.,:/-]\d+)*|{_CALENDAR}", re.I)
-_DATE = re.compile(
-    rf"\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}}|(?:\d\d? )?(?:{_CALENDAR})(?: \d\d?\b)?|\b(?:19|20)\d\d\b", re.I
-)
+_DATE = re.compile(rf"\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}}|(?:\d\d? )?(?:{_CALENDAR})(?: \d\d?\b)?", re.I)
+_YEAR = re.compile(r"(19|20)\d\d")
 _FIGURES_IN_ROWS = 5
 
 
@@ -44,7 +43,9 @@ class Seen:
         new = {content for _, content in pieces} - self._contents
         if any(_wording(content) not in self._wordings for content in new):
             return Novelty.WORDS
-        if sum(len(_FIGURE.findall(_DATE.sub("", content))) for content in new) >= _FIGURES_IN_ROWS:
+        figures = [figure for content in new for figure in _FIGURE.findall(_DATE.sub("", content))]
+        years = [figure for figure in figures if _YEAR.fullmatch(figure)]
+        if len(figures) - len(years) + len(set(years)) >= _FIGURES_IN_ROWS:
             return Novelty.ROWS
         return Novelty.FIGURES if new or payloads - self._payloads else Novelty.NOTHING
 

@@ -1,6 +1,6 @@
 """Knowing when to stop: the states not worth exploring, and the actions that have stopped finding anything."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from statewarc.explore.nodes import Key, Node, Result
 from statewarc.explore.novelty import Novelty
@@ -23,7 +23,7 @@ _MOST_TYPING = 2
 class Restraint:
     def __init__(self) -> None:
         self._novel = 0
-        self._stale: Counter[Novelty] = Counter()
+        self._stale: defaultdict[Novelty, set[Node]] = defaultdict(set)
         self._results = 0
         self._barren: Counter[Key] = Counter()
         self._barren_again: Counter[str] = Counter()
@@ -42,11 +42,19 @@ class Restraint:
             return reason
         if novelty in (Novelty.WORDS, Novelty.ROWS) or (novelty is Novelty.FIGURES and entry and entry.fetched):
             self._novel += 1
-        elif self._stale[novelty] >= _FREE_STALE_STATES + self._novel // 4:
+            self._forgive(entry)
+        elif len(self._stale[novelty]) >= _FREE_STALE_STATES + self._novel // 4:
             return reason
         else:
-            self._stale[novelty] += 1
+            self._stale[novelty].add(node)
         return ""
+
+    def _forgive(self, entry: Result | None) -> None:
+        """Stale states that led to something new were worth it."""
+        while entry and any(entry.source in nodes for nodes in self._stale.values()):
+            for nodes in self._stale.values():
+                nodes.discard(entry.source)
+            entry = entry.source.entry
 
     def learn(self, result: Result, *, fruitful: bool) -> None:
         self._results += 1

@@ -21,6 +21,8 @@ class Document:
     """The XPath of the frame element; empty for the page itself."""
     url: str
     html: str
+    encoding: str = "utf-8"
+    """The one that it came in, in which a browser writes its links' queries."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -139,6 +139,10 @@ class Site(Group):
     ignore_regions: tuple[str, ...] = ()
     allow_writes: tuple[Pattern[str], ...] = ()
 
+    @property
+    def has_selectors(self) -> bool:
+        return any((self.accept, self.reject, self.values, self.steps, self.wait_for, self.ignore_regions))
+
 
 class Exploring(PageLimits):
     """How the browser works through a page."""

@@ -25,7 +25,8 @@ export const letLinksLead = () => releaseLinks?.();
 
 /** The element that the action means. It may have moved, but it must still read the same: harm is judged by labels. */
 function find({ css, xpath, tag, label, event }) {
-  if (css) return document.querySelector(css);
+  // A password in a fixed step would be saved with the settings and archived with the form.
+  if (css) return document.querySelector(`:is(${css}):not([type=password])`);
   const element = elementAt(xpath);
   const isKind = element && (!tag || element.localName === tag);
   if (isKind && (!tag || tag === "html" || UNLABELLED.includes(event) || labelOf(element) === label)) return element;

@@ -19,7 +19,12 @@ function addFrame(view, xpath, inner) {
     control.pattern += " in a frame";
     view.controls.push(control);
   }
-  for (const { frame, url, html } of inner.documents) view.documents.push({ frame: frame ? inside(frame) : xpath, url, html });
+  for (const each of inner.documents) view.documents.push({ ...each, frame: each.frame ? inside(each.frame) : xpath });
+}
+
+function ownDocument() {
+  const url = location.protocol === "about:" ? document.baseURI : location.href;
+  return { frame: "", url, html: serialize(), encoding: document.characterSet.toLowerCase() };
 }
 
 /** Controls and documents cost the most, and come only when `whole` is true. */
@@ -31,7 +36,7 @@ export async function look(whole) {
     return finder?.visit(element, xpath, above, shown);
   }, finder?.top);
   view.controls = finder?.controls() ?? [];
-  view.documents = whole ? [{ frame: "", url: location.href.startsWith("about:") ? document.baseURI : location.href, html: serialize() }] : [];
+  view.documents = whole ? [ownDocument()] : [];
   for (const [element, xpath] of frames) {
     const inner = await callFrame(element, "look", whole);
     if (inner) addFrame(view, xpath, inner);

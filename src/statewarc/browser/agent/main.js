@@ -12,7 +12,7 @@ import { installSettling, settle, watchMutations } from "./settle.js";
 import { forgetStorage, installStorage, leftovers, storageChanged } from "./storage.js";
 import { beginSettling, installTimers, isTicking, passTime } from "./timers.js";
 import { elementAt, FRAME_STEP, installTree } from "./tree.js";
-import { installWishes, unmetCondition } from "./wishes.js";
+import { faultInRules, installWishes, unmetCondition } from "./wishes.js";
 
 const MOST_FRAME_ROUNDS = 5;
 
@@ -103,6 +103,7 @@ const forCrawler = {
     if (history.state !== null) history.replaceState(null, "");
   },
 
+  faultInRules,
   begin: everywhere.begin,
   handOver: everywhere.handOver,
 };

@@ -32,6 +32,24 @@ export const ignoredRegions = () => rules.ignored.join();
 /** The first of the user's wait conditions that does not hold yet. */
 export const unmetCondition = () => rules.waitFor.find((css) => !document.querySelector(css));
 
+function fails(attempt) {
+  try {
+    attempt();
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** What is wrong with the first of the user's selectors that is none. */
+export function faultInRules() {
+  const { locators, values, ignored, waitFor, steps } = rules;
+  const css = [...locators.map((rule) => rule.css), ...Object.keys(values), ...ignored, ...waitFor, ...steps]
+    .find((selector) => selector && fails(() => document.querySelector(selector)));
+  const xpath = locators.map((rule) => rule.xpath).find((path) => path && fails(() => matchesXPath(null, path)));
+  return css ? `"${css}" is not a CSS selector` : xpath ? `"${xpath}" is not an XPath` : "";
+}
+
 export function installWishes(given) {
   rules = given;
 }

@@ -34,7 +34,7 @@ def decode(data: bytes, content_type: str) -> Decoded:
     header = _CHARSET.search(content_type)
     declared = _standard_name(header[1]) if header else None
     if not declared and "json" not in content_type and "script" not in content_type:
-        declared = declared_encoding(data[:_DECLARATION_WINDOW].decode("latin-1"))
+        declared = _declared_encoding(data[:_DECLARATION_WINDOW].decode("latin-1"))
     if declared:
         return _decode_as(declared, data)
     try:
@@ -44,7 +44,7 @@ def decode(data: bytes, content_type: str) -> Decoded:
         return _decode_as("windows-1252", data)
 
 
-def declared_encoding(text: str) -> str | None:
+def _declared_encoding(text: str) -> str | None:
     """The encoding that HTML, XML or CSS names for itself."""
     for match in _DECLARATION.finditer(text, 0, _DECLARATION_WINDOW):
         if match.lastindex and (name := _standard_name(match[match.lastindex])):

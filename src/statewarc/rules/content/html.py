@@ -7,7 +7,6 @@ from selectolax.lexbor import LexborNode
 
 from statewarc.model.graphs import Document
 from statewarc.model.links import Link, Role
-from statewarc.rules.content.charsets import declared_encoding
 from statewarc.rules.content.css import read_css
 from statewarc.rules.content.findings import Content, Findings
 from statewarc.rules.content.forms import read_form
@@ -48,8 +47,8 @@ def read_html(url: str, markup: str, encoding: str) -> Content:
 
 
 def links_in_dom(document: Document) -> tuple[Link, ...]:
-    """The links of a live page, whose markup no longer has an encoding but may still declare the one it came in."""
-    page = _Page(document.url, declared_encoding(document.html) or "utf-8")
+    """The links of a live page."""
+    page = _Page(document.url, document.encoding)
     page.read(document.html)
     return page.findings.links
 

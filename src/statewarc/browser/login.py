@@ -1,0 +1,47 @@
+"""A browser window in which a person logs in. It is the one browser of ours that reaches the network by itself."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from statewarc.browser.cdp import BrowserGoneError, CommandError, Connection, Json
+from statewarc.browser.launch import Chromium
+from statewarc.model.captures import Cookie
+
+_READ_STORAGE = {"expression": "[location.origin, {...localStorage}]", "returnByValue": True}
+_READING_INTERVAL = 0.5
+"""A window gives no warning before it closes, so what it holds is read as the person goes."""
+
+
+@dataclass(slots=True)
+class Held:
+    cookies: tuple[Cookie, ...] = ()
+    storage: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Local storage, by origin."""
+
+
+async def watch_login(program: str, url: str, finished: asyncio.Event) -> Held:
+    """Returns what the browser held when its window was closed, or when the event was set."""
+    browser, held = await Chromium.start(program, ()), Held()
+    try:
+        with suppress(BrowserGoneError):
+            await browser.cdp.ask("Page.navigate", {"url": url})
+            while not finished.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(finished.wait(), _READING_INTERVAL)
+                await _read(browser.cdp, held)
+    finally:
+        await browser.stop()
+    return held
+
+
+async def _read(cdp: Connection, held: Held) -> None:
+    with suppress(CommandError, TimeoutError):  # The page is between two documents, or shows a dialog.
+        held.cookies = tuple(map(_cookie, (await cdp.ask("Storage.getCookies", to_page=False))["cookies"]))
+        answer = await asyncio.wait_for(cdp.ask("Runtime.evaluate", _READ_STORAGE), 10 * _READING_INTERVAL)
+        if found := answer["result"].get("value"):
+            held.storage[found[0]] = found[1]
+
+
+def _cookie(fields: Json) -> Cookie:
+    return Cookie(*(fields[name] for name in ("name", "value", "domain", "path", "secure", "httpOnly")))
