@@ -89,7 +89,7 @@ def graph(folder: Folder) -> set[object]:
 class OneButtonBrowsers:
     """Stands in for Chromium. Each page has a button that POSTs to /more, then shows that and a link."""
 
-    def __init__(self, settings: Settings, gateway: Any, ledger: Any, scope: Any) -> None:
+    def __init__(self, settings: Settings, gateway: Any, *_: Any) -> None:
         self.gateway = gateway
         self.states_found = 0
 
@@ -102,7 +102,7 @@ class OneButtonBrowsers:
     def wind_up(self, reason: str) -> None:
         """An exploration is one request, which cannot be cut short."""
 
-    async def explore(self, url: str, content: Any) -> PageGraph | None:
+    async def explore(self, url: str, content: Any, payload: str) -> PageGraph:
         origin = "/".join(url.split("/")[:3])
         click = Action(Event.CLICK, "/html/body/button", "More", tag="button", attributes=(("class", "more"),))
         cause = Cause(Purpose.AJAX, url, actions=(click,), in_browser=True)

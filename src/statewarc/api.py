@@ -15,6 +15,7 @@ from statewarc.archive.states import StateWithDom, state_with_dom
 from statewarc.archive.summary import CrawlEntry, crawl_entries
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import chosen_crawl, chosen_pair
+from statewarc.model.hooks import Hooks, Priority, StateKey, StopRule
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
 from statewarc.rules.urls import seed_url
@@ -41,14 +42,19 @@ class Collection:
         *,
         watch: Callable[[Progress], None] | None = None,
         retry_failed: bool = False,
+        stop: StopRule | None = None,
+        strategy: Priority | None = None,
+        equivalence: StateKey | None = None,
     ) -> int:
         """Resume the unfinished crawl, else run the next one, and return its id.
 
         With no URLs, the saved seeds are crawled. Settings that are not given keep their saved values.
+        `stop`, `strategy` and `equivalence` are rules of your own for exploring; they are not saved.
         """
         import uvloop
 
-        return uvloop.run(self.crawl_async(urls, settings, watch=watch, retry_failed=retry_failed))
+        crawl = partial(self.crawl_async, stop=stop, strategy=strategy, equivalence=equivalence)
+        return uvloop.run(crawl(urls, settings, watch=watch, retry_failed=retry_failed))
 
     async def crawl_async(
         self,
@@ -57,12 +63,16 @@ class Collection:
         *,
         watch: Callable[[Progress], None] | None = None,
         retry_failed: bool = False,
+        stop: StopRule | None = None,
+        strategy: Priority | None = None,
+        equivalence: StateKey | None = None,
     ) -> int:
         """`crawl` for a running event loop. Cancelling it leaves a crawl that can be resumed."""
         from statewarc.crawl.local import run_crawl  # reading a collection needs no HTTP client
 
         seeds = dict.fromkeys(map(seed_url, [urls] if isinstance(urls, str) else urls))
-        return await run_crawl(self.folder, list(seeds), settings or Settings(), watch, retry_failed)
+        hooks = Hooks(stop, strategy, equivalence)
+        return await run_crawl(self.folder, list(seeds), settings or Settings(), watch, retry_failed, hooks)
 
     def crawls(self) -> list[CrawlEntry]:
         """Oldest first."""

@@ -21,7 +21,7 @@ from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Document, PageGraph, State
 from statewarc.model.http import Headers, Request
 from statewarc.model.links import Visit
-from statewarc.model.settings import Reach
+from statewarc.model.settings import Reach, Settings
 from statewarc.rules.scope import Scope
 from statewarc.warc.fields import now
 from statewarc.warc.graphs import read_dom
@@ -113,7 +113,7 @@ def test_a_state_with_odd_text_is_known_at_once_and_keeps_its_exact_dom_and_path
 
 def test_a_page_can_be_sent_back_to_the_browser_once_it_is_done(tmp_path):
     with recording(tmp_path) as records:
-        intake, queues = Intake(Reach(), "", Scope(Reach(), [URL]), records), records.ledger.frontier
+        intake, queues = Intake(Settings(), Scope(Reach(), [URL]), records), records.ledger.frontier
         intake.add(Visit(URL), browser=True)
         queue = queues.open(queues.idle_lane(browser=True))
         job = queues.peek(queue)

@@ -1,7 +1,9 @@
 """One visit in the browser's lane: explore a page that the fast lane has fetched, and keep its graph."""
 
+import asyncio
 from dataclasses import replace
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from statewarc.catalog.frontier import Job
 from statewarc.crawl.intake import Intake
@@ -13,6 +15,7 @@ from statewarc.model.protocols import Fetcher
 from statewarc.rules.content import Content
 from statewarc.rules.scope import Scope
 from statewarc.rules.served import content_of, page_links
+from statewarc.rules.urls import without_fragment
 from statewarc.warc.reader import StoredBody
 
 
@@ -20,7 +23,7 @@ class PageExplorer(Protocol):
     @property
     def states_found(self) -> int: ...
 
-    async def explore(self, url: str, content: Content) -> PageGraph | None: ...
+    async def explore(self, url: str, content: Content, payload: str) -> PageGraph: ...
 
     def wind_up(self, reason: str) -> None: ...
 
@@ -30,8 +33,8 @@ class NoBrowsers:
 
     states_found = 0
 
-    async def explore(self, url: str, content: Content) -> None:
-        return None
+    async def explore(self, url: str, content: Content, payload: str) -> PageGraph:
+        return PageGraph(url, "", ())
 
     def wind_up(self, reason: str) -> None:
         """Nothing runs."""
@@ -47,6 +50,7 @@ class Exploration:
         self._scope = scope
         self._intake = intake
         self._states_kept = 0
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
 
     @property
     def states_under_way(self) -> int:
@@ -55,26 +59,28 @@ class Exploration:
     async def visit(self, job: Job) -> bool:
         """Returns False: the page was counted when it was fetched."""
         visit, exploring = job.visit, self._records.ledger.pages.exploring
-        content = await self._content(visit)
-        exploring.add(visit.url)
-        try:
-            graph = await self._browsers.explore(visit.url, content)
-        finally:
-            exploring.discard(visit.url)
-        if graph and graph.root:
-            self._keep(visit, graph, content)
-        elif graph:
-            self._records.omitted(visit.url, graph.omissions)  # the page stays as it was served
+        if isinstance(served := await self._served(visit), Miss):
+            return False
+        content = content_of(served, Role.PAGE)
+        # The routes of one document take turns, so that each finds the states of those before it known.
+        async with self._turns.setdefault(without_fragment(visit.url), asyncio.Lock()):
+            exploring.add(visit.url)
+            try:
+                graph = await self._browsers.explore(visit.url, content, served.capture.digest)
+            finally:
+                exploring.discard(visit.url)
+            if graph.root:
+                self._keep(visit, graph, content)
+            else:
+                self._records.omitted(visit.url, graph.omissions)  # the page stays as it was served
         return False
 
-    async def _content(self, visit: Visit) -> Content:
+    async def _served(self, visit: Visit) -> Reply | Miss:
         request = request_for(visit)
         for capture in reversed(self._records.ledger.held(self._gateway.key(request))):
             if capture.status == 200:
-                body = StoredBody(self._records.warcs.folder, capture.original.location)
-                return content_of(Reply(capture, body), Role.PAGE)
-        reply = await self._gateway.fetch(request, cause_for(visit))
-        return Content() if isinstance(reply, Miss) else content_of(reply, Role.PAGE)
+                return Reply(capture, StoredBody(self._records.warcs.folder, capture.original.location))
+        return await self._gateway.fetch(request, cause_for(visit))
 
     def _keep(self, visit: Visit, graph: PageGraph, content: Content) -> None:
         for state in graph.states:

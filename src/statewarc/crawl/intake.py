@@ -11,7 +11,7 @@ from statewarc.crawl.records import Records
 from statewarc.model.bounded import Recent
 from statewarc.model.captures import Fate
 from statewarc.model.links import Link, Role, Visit
-from statewarc.model.settings import Reach
+from statewarc.model.settings import Reach, Settings
 from statewarc.rules.scope import Scope
 from statewarc.rules.topic import Topic
 from statewarc.rules.traps import url_trap, without_session_id
@@ -26,9 +26,10 @@ _TOPIC_STEPS = 1000
 
 
 class Intake:
-    def __init__(self, reach: Reach, topic: str, scope: Scope, records: Records) -> None:
-        self._reach = reach
-        self._topic = Topic(topic) if topic else None
+    def __init__(self, settings: Settings, scope: Scope, records: Records) -> None:
+        self._reach: Reach = settings
+        self._explores = settings.mode != "static"
+        self._topic = Topic(settings.topic) if settings.topic else None
         self._scope = scope
         self._records = records
         self._frontier = records.ledger.frontier
@@ -50,7 +51,7 @@ class Intake:
     def follow(self, source: Visit, links: Iterable[Link], text: str = "") -> None:
         """Take in the links of the content that a visit found, which had that text."""
         source_score = self._topic.score(text) if self._topic else 0
-        for link in _fetchable(links):
+        for link in _fetchable(links, source if self._explores else None):
             # Most links are those of the site's menus, which every page repeats.
             if self._settled.get((link.url, link.role)):
                 continue
@@ -95,14 +96,19 @@ class Intake:
         return 1 + round(_TOPIC_STEPS * (1 - score))
 
 
-def _fetchable(links: Iterable[Link]) -> Iterator[Link]:
-    """A route is a state of its page, so the page is what is visited; a `#!` route has a form for crawlers too."""
+def _fetchable(links: Iterable[Link], explored_source: Visit | None) -> Iterator[Link]:
+    """A route is a state of its page, so the page is what is visited; a `#!` route has a form for crawlers too.
+
+    A route of another document than the source is visited as well, since that document may not lead to it itself.
+    """
     for link in links:
         if "#" not in link.url:
             yield link
             continue
         url = ESCAPED_FRAGMENT.sub("", link.url)
         yield replace(link, url=without_fragment(url))
+        if explored_source and without_fragment(url) != without_fragment(ESCAPED_FRAGMENT.sub("", explored_source.url)):
+            yield replace(link, url=url)
         if escaped := escaped_fragment(url):
             yield replace(link, url=escaped)
 

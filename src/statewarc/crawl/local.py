@@ -24,6 +24,7 @@ from statewarc.gateway import Gateway
 from statewarc.model.captures import Fate
 from statewarc.model.errors import InputError, StatewarcError
 from statewarc.model.graphs import Omission, OmissionKind
+from statewarc.model.hooks import NO_HOOKS, Hooks
 from statewarc.model.links import Visit
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
@@ -42,6 +43,7 @@ async def run_crawl(
     settings: Settings,
     watch: Callable[[Progress], None] | None = None,
     retry_failed: bool = False,
+    hooks: Hooks = NO_HOOKS,
 ) -> int:
     """Resume the collection's unfinished crawl, or else make its next one. Returns the crawl's id.
 
@@ -60,7 +62,7 @@ async def run_crawl(
             recover(records)
             if retry_failed:
                 requeue_failures(records)
-            await _Run(records, crawl.seeds, settings, watch).to_the_end()
+            await _Run(records, crawl.seeds, settings, watch).to_the_end(hooks)
     return crawl.id
 
 
@@ -75,14 +77,14 @@ class _Run:
         self._watch = watch
         self._began = monotonic()
         self._scope = Scope(settings, [*seeds, *self._ledger.anchors])
-        self._intake = Intake(settings, settings.topic, self._scope, records)
+        self._intake = Intake(settings, self._scope, records)
 
-    async def to_the_end(self) -> None:
+    async def to_the_end(self, hooks: Hooks) -> None:
         try:
             async with AsyncExitStack() as stack:
                 gateway = Gateway(self._settings, self._ledger, self._records.warcs, self._seeds, self._scope.excludes)
                 await stack.enter_async_context(gateway)
-                await self._work(gateway, await self._browsers(gateway, stack))
+                await self._work(gateway, await self._browsers(gateway, hooks, stack))
         except BaseException:
             with suppress(StatewarcError):  # whatever stopped the crawl may stop this too
                 self._ledger.commit()
@@ -95,14 +97,13 @@ class _Run:
             cause = f"{miss.request.url}: {miss.reason}" if miss else f"{self._seeds[0]} led to no page"
             raise StatewarcError(f"no seed answered ({one_line(cause)}); check the URL, the network and the settings")
 
-    async def _browsers(self, gateway: Gateway, stack: AsyncExitStack) -> PageExplorer:
+    async def _browsers(self, gateway: Gateway, hooks: Hooks, stack: AsyncExitStack) -> PageExplorer:
         if self._settings.mode == "static":
             return NoBrowsers()
         from statewarc.crawl.browse import Browsers  # slow to import
 
-        browsers: PageExplorer = await stack.enter_async_context(
-            Browsers(self._settings, gateway, self._ledger, self._scope)
-        )
+        browsers = Browsers(self._settings, gateway, self._records, self._intake.explore_again, hooks)
+        await stack.enter_async_context(browsers)
         return browsers
 
     async def _work(self, gateway: Gateway, browsers: PageExplorer) -> None:

@@ -17,12 +17,14 @@ from statewarc.crawl.recall import Recall, entries_of
 from statewarc.explore.equivalence import equivalence_named
 from statewarc.explore.explorer import Explorer, Method
 from statewarc.explore.graph import finished_graph
+from statewarc.explore.hooked import with_hooks
 from statewarc.explore.lessons import Lessons
 from statewarc.explore.strategies import strategy_named
 from statewarc.explore.sweep import Sweep
 from statewarc.gateway import Gateway
 from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Luck, PageGraph, State
+from statewarc.model.hooks import Hooks
 from statewarc.model.protocols import Fetcher
 from statewarc.model.settings import Exploring
 from statewarc.model.views import Exchange, Step, View
@@ -43,6 +45,7 @@ class Means:
     """What the surveys of one crawl share."""
 
     settings: Exploring
+    hooks: Hooks
     gateway: Gateway
     fetcher: Fetcher
     ledger: Ledger
@@ -81,7 +84,9 @@ class Survey:
             masking=settings.equivalence != "exact",
             known_elsewhere=self._means.ledger.known_state,
         )
-        self._explorer = (Sweep if settings.mode == "script" else Explorer)(self._page.url, method)
+        self._explorer = (Sweep if settings.mode == "script" else Explorer)(
+            self._page.url, with_hooks(method, self._means.hooks)
+        )
         self._flight = Flight(self._means.pool, self._page, self._explorer, self._remember)
 
     @property

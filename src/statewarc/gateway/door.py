@@ -143,6 +143,7 @@ class Gateway:
         if refusal := refusal or (NoAnswer(*failure) if failure else None):
             return self._miss(request, cause, refusal)
         flight = self._flights[key] = asyncio.create_task(self._fly(key, sent, shown_cause, held))
+        flight.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its waiter may be gone.
         # A tab that stops waiting must not stop the request, or its next restore would send it again.
         return await asyncio.shield(flight)
 

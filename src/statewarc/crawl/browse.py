@@ -1,0 +1,111 @@
+"""The browser's lane: for each page, choosing between sparing it, carrying its states over, and exploring it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from hashlib import blake2b
+from typing import Self
+
+from statewarc.browser.launch import find_browser
+from statewarc.browser.pool import TabPool
+from statewarc.browser.tab import ChromiumTab
+from statewarc.crawl.memory import Memory, pack, unpack
+from statewarc.crawl.records import Records
+from statewarc.crawl.sampling import Template
+from statewarc.crawl.survey import Means, Survey
+from statewarc.gateway import Gateway
+from statewarc.model.bounded import Recent
+from statewarc.model.captures import Purpose
+from statewarc.model.graphs import Omission, OmissionKind, PageGraph
+from statewarc.model.hooks import Hooks
+from statewarc.model.settings import Exploring
+from statewarc.model.views import Exchange
+from statewarc.rules.content import Content
+from statewarc.rules.counters import CounterAware
+from statewarc.rules.templates import Build, build_of
+from statewarc.warc.reader import StoredBody
+
+SPARED = "no browser: it is built like pages in which the browser found nothing"
+
+_LARGEST_PAYLOAD = 2**24
+
+
+class Browsers:
+    def __init__(
+        self, settings: Exploring, gateway: Gateway, records: Records, regret: Callable[[str], None], hooks: Hooks
+    ) -> None:
+        """`regret` is told of each page that was spared and should be explored after all."""
+        program = cache(lambda: find_browser(settings.browser))
+        self._pool = TabPool(settings.tabs, lambda: ChromiumTab(program()))
+        self._means = Means(settings, hooks, gateway, CounterAware(gateway), records.ledger, self._pool, self._payload)
+        self._ledger = records.ledger
+        self._warcs = records.warcs.folder
+        self._regret = regret
+        self._templates: Recent[str, Template] = Recent(100)
+        self._surveys: set[Survey] = set()
+        self._states_done = 0
+        self._ended = ""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._pool.close()
+
+    @property
+    def states_found(self) -> int:
+        return self._states_done + sum(survey.states_found for survey in self._surveys)
+
+    def wind_up(self, reason: str) -> None:
+        """Make the explorations under way return what they have."""
+        self._ended = reason
+        for survey in self._surveys:
+            survey.end(reason)
+
+    async def explore(self, url: str, content: Content, payload: str) -> PageGraph:
+        """`payload` is the digest of the page as served. A graph with no root leaves the page at that."""
+        if self._ended:
+            return PageGraph(url, "", (), omissions=(Omission(OmissionKind.LIMIT, self._ended),))
+        build = build_of(url, self._payload(payload) or b"")
+        template = self._templates[build.template] = self._templates.get(build.template) or Template()
+        memory = unpack(self._ledger.recall(url))
+        if self._spares(url, build, template, memory):
+            return PageGraph(url, "", (), omissions=(Omission(OmissionKind.SKIPPED, SPARED),))
+        survey = Survey(url, self._means, template.lessons, memory)
+        self._surveys.add(survey)
+        try:
+            graph = await survey.run()
+        finally:
+            self._surveys.remove(survey)
+        self._states_done += len(graph.states)
+        for spared in template.learn(build, content, graph, self._read_scripts(template, survey.exchanges())):
+            self._ledger.remember(spared, pack(Memory()))
+            self._regret(spared)
+        return graph
+
+    def _spares(self, url: str, build: Build, template: Template, memory: Memory) -> bool:
+        """A page stays in the lane that it was in last time, so that a graph changes only when the site does."""
+        settings = self._means.settings
+        if settings.mode != "auto" or memory.entries or any(site.url.search(url) for site in settings.sites):
+            return False
+        terms = blake2b(repr((build.template, sorted(build.kinds | build.names))).encode(), digest_size=8).hexdigest()
+        if template.spares(url, build, as_before=memory.spared and memory.terms == terms):
+            self._ledger.remember(url, pack(replace(memory, terms=terms, spared=True)))
+            return True
+        return False
+
+    def _read_scripts(self, template: Template, exchanges: Iterator[Exchange]) -> set[str]:
+        """Returns the requests that were made."""
+        requested = set()
+        for exchange in exchanges:
+            request = exchange.request
+            requested.add(f"{request.url} {request.body!r}" if request.body else request.url)
+            is_script = exchange.cause.purpose is Purpose.RESOURCE and request.headers.get("Accept") in ("*/*", "")
+            if is_script and exchange.digest not in template.scripts:
+                template.scripts.add(exchange.digest)
+                template.read_script(self._payload(exchange.digest) or b"")
+        return requested
+
+    def _payload(self, digest: str) -> bytes | None:
+        originals = self._ledger.originals(digest)
+        return StoredBody(self._warcs, originals[0].original.location).read(_LARGEST_PAYLOAD) if originals else None

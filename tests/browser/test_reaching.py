@@ -1,0 +1,183 @@
+"""Whatever a reader can reach, the crawl reaches."""
+
+import pytest
+from browsing import app, data, explore
+from sites import Page, Raw, authority, serve
+
+CLOSED_ROOT = "{const root = $('#x').attachShadow({mode: 'closed'}); root.innerHTML = '<u>More</u>';"
+WAYS = {
+    "listener": ("<div id=x>More</div>", "$('#x').addEventListener('click', () => show('it'))"),
+    "listener added late": ("<b id=x>More</b>", "setTimeout(() => $('#x').onmouseup = () => show('it'), 900)"),
+    "delegated listener": (
+        "<ol><li>First<li data-key=1>Second</ol>",
+        "addEventListener('click', (e) => e.target.dataset.key && show('it'))",
+    ),
+    "handler kept as React keeps it": (
+        "<main><p id=x>More</p></main>",
+        """$('#x').__reactProps$a = {onClick: () => show('it')}; $('main')._reactListeningA = true;
+        $('main').addEventListener('click', ((e) => e.target.__reactProps$a?.onClick()).bind(null))""",
+    ),
+    "context menu": ("<div id=x>File</div>", "$('#x').oncontextmenu = () => show('it')"),
+    "double click": ("<div id=x>Cell</div>", "$('#x').ondblclick = () => show('it')"),
+    "mouse enter": ("<div id=x>Tip</div>", "$('#x').onmouseenter = () => show('it')"),
+    "CSS hover": (
+        "<style>nav i {visibility: hidden} nav:hover i {visibility: visible}</style>"
+        "<nav>Menu <i onclick=\"show('it')\">Item</i></nav>",
+        "",
+    ),
+    "trusted click below the fold": (
+        "<div style='height: 3000px'></div><button>More</button>",
+        "$('button').onclick = (e) => e.isTrusted && show('it')",
+    ),
+    "SVG": ("<svg width=50 height=50><circle id=x r=20 cx=25 cy=25 /></svg>", "$('#x').onclick = () => show('it')"),
+    "closed shadow root": ("<div id=x></div>", CLOSED_ROOT + "root.firstChild.onclick = () => show('it')}"),
+    "radio": (
+        "<input type=radio name=r checked><input type=radio name=r id=x>",
+        "$('#x').onchange = () => show('it')",
+    ),
+    "select that a button reads": (
+        "<div><select><option>no<option>it</select><button>Go</button></div>",
+        "$('button').onclick = () => show($('select').value)",
+    ),
+    "placeholder's example": (
+        "<input placeholder='Search, e.g. it'>",
+        "$('input').onkeyup = (e) => e.key == 'Enter' && show(e.target.value)",
+    ),
+    "list of suggestions": (
+        "<input list=l><datalist id=l><option value=it></datalist>",
+        "$('input').oninput = (e) => setTimeout(show, 300, e.target.value)",
+    ),
+    "scripted form": (
+        "<form><input name=a required><input name=b required><button>Find</button></form>",
+        "$('form').onsubmit = (e) => { e.preventDefault(); show('it') }",
+    ),
+    "arrow key": ("", "document.onkeydown = (e) => e.key == 'ArrowRight' && show('it')"),
+    "inner box scrolled": (
+        "<div id=x style='height: 80px; overflow: auto'><p style='height: 900px'>Long</p></div>",
+        "$('#x').onscroll = (e) => e.target.scrollTop > 800 && show('it')",
+    ),
+    "middle of the page passed": (
+        "<p style='height: 3000px'></p><p id=x>Here</p><p style='height: 5000px'></p>",
+        "new IntersectionObserver(([seen]) => seen.isIntersecting && show('it')).observe($('#x'))",
+    ),
+    "long timer": ("", "setTimeout(show, 20000, 'it')"),
+    "slow progress bar": (
+        "",
+        "let n = 0; const t = setInterval(() => ++n > 90 && (clearInterval(t), show('it')), 100)",
+    ),
+    "animation's end": (
+        "<style>@keyframes a {to {opacity: 0}} .on {animation: a 30s}</style><button>More</button>",
+        "$('button').onclick = (e) => e.target.className = 'on'; $('button').onanimationend = () => show('it')",
+    ),
+    "imported module": ("<button>More</button>", "$('button').onclick = () => import('/more.js')"),
+    "script element": (
+        "<button>More</button>",
+        "$('button').onclick = () => document.head.append(Object.assign(document.createElement('script'), {src: '/more.js'}))",
+    ),
+    "database": (
+        "<button>More</button>",
+        "$('button').onclick = () => indexedDB.open('a').onsuccess = () => show('it')",
+    ),
+    "choice kept across a reload": (
+        "<button>English</button>",
+        "$('button').onclick = () => { localStorage.on = 1; location.reload() }; localStorage.on && show('it')",
+    ),
+    "hash route": ("<a href='#/it'>More</a>", "onhashchange = () => show(location.hash.slice(2))"),
+    "history route": (
+        "<a href='/elsewhere'>More</a>",
+        "$('a').onclick = (e) => { e.preventDefault(); history.pushState(0, '', '/elsewhere'); show('it') }",
+    ),
+    "mark by the site's owner": (
+        "<pre><code data-statewarc=take>More</code></pre>",
+        "document.onclick = (e) => e.target.localName == 'code' && show('it')",
+    ),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_content_is_reached(tmp_path, way):
+    crawled = explore(tmp_path, {"/": app(*WAYS[way]), "/more.js": Page("show('it')", "text/javascript")})
+    assert crawled.shows("content of it")
+
+
+@pytest.mark.parametrize("sandbox", ["", "sandbox=allow-scripts"])
+def test_a_frame_of_another_origin_is_explored_and_read(tmp_path, sandbox):
+    inner = app("<button>More</button>", "$('button').onclick = (e) => e.isTrusted && show('inside')")
+    with serve({"/": inner, "/data/*": data}) as other:
+        url = other.url.replace("127.0.0.1", "localhost")
+        crawled = explore(
+            tmp_path, app(f"<h1>Outside</h1><iframe {sandbox} src={url}></iframe>"), allow_hosts=["localhost"]
+        )
+    (state,) = (state for state in crawled.states if "content of inside" in state["text"])
+    assert "Outside" in state["text"]
+    assert state["path"].endswith("/iframe[1]/#document/html/body/button[1]/{click}")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "window.open('/far')",
+        "window.open('').location.href = '/far'",
+        "location.assign('/far')",
+        "Object.assign(document.createElement('a'), {href: '/far', download: 'file'}).click()",
+        "navigator.sendBeacon('/far')",
+    ],
+)
+def test_what_a_click_opens_is_archived_and_the_page_goes_on(tmp_path, script):
+    page = app(f'<button onclick="{script}">Open</button><button onclick="show(\'it\')">More</button>')
+    crawled = explore(tmp_path, {"/": page, "/far": "Far"})
+    assert "/far" in crawled.asked
+    assert crawled.shows("content of it")
+
+
+def test_a_search_box_is_given_a_word_of_the_pages_own_rows(tmp_path):
+    rows = "".join(f"<tr><td>{name}" for name in ("Lisbon", "Oslo", "Porto"))
+    page = app(
+        f"<label>Search <input></label><table>{rows}</table>", "$('input').onchange = (e) => show(e.target.value)"
+    )
+    assert explore(tmp_path, page).shows("content of Lisbon")
+
+
+def test_a_heading_anchor_makes_no_state(tmp_path):
+    page = app("<a href='#end'>End</a><h2 id=end>End</h2>", "onhashchange = () => {}")
+    assert len(explore(tmp_path, page).states) == 1
+
+
+def test_a_route_that_only_another_page_links_to_is_a_state(tmp_path):
+    viewer = app("", "location.hash && show(location.hash.slice(2))")
+    assert explore(tmp_path, {"/": "<a href='/viewer#/it'>See</a>", "/viewer": viewer}).shows("content of it")
+
+
+def test_a_consent_wall_is_refused(tmp_path):
+    wall = "<div id=w style='position: fixed; inset: 0'>We use cookies. <button id=y>Accept all</button><button id=n>Reject all</button></div>"
+    script = """$('#y').onclick = () => { show('tracker'); $('#w').remove() }; $('#n').onclick = () => $('#w').remove();
+        $('#x').onclick = () => $('#w') || show('it')"""
+    crawled = explore(tmp_path, app(wall + "<button id=x>More</button>", script))
+    assert crawled.shows("content of it")
+    assert "/data/tracker" not in crawled.asked
+
+
+def test_server_sent_events_are_recorded_and_a_websocket_is_reported_as_missed(tmp_path):
+    stream = Raw([b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: breaking news\n\n"])
+    script = """new EventSource('/news').onmessage = (e) => { $('#out').textContent = e.data; e.target.close() };
+        new WebSocket('ws://' + location.host + '/live')"""
+    crawled = explore(tmp_path, {"/": app("", script), "/news": stream})
+    assert crawled.shows("breaking news")
+    assert "WebSocket messages are not recorded" in str(crawled.report)
+    assert "/live" not in crawled.asked
+
+
+def test_an_https_site_is_archived_through_the_browser(tmp_path, monkeypatch):
+    authority().cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    crawled = explore(tmp_path / "collection", app("<button onclick=\"show('it')\">More</button>"), tls=True)
+    assert crawled.shows("content of it")
+    assert all(request["url"].startswith("https://") for request in crawled.collection.requests())
+
+
+def test_a_saved_dom_has_form_values_and_shadow_roots(tmp_path):
+    page = app("<div id=x></div><input>", CLOSED_ROOT + "} $('input').value = 'typed'")
+    crawled = explore(tmp_path, page)
+    dom = str(crawled.collection.state(crawled.site.url)["dom"])
+    assert '<template shadowrootmode="open"><u>More</u></template>' in dom
+    assert '<input value="typed">' in dom

@@ -1,0 +1,87 @@
+"""A restore brings back the very state, and costs the server nothing."""
+
+import json
+from collections import Counter
+from itertools import count
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from browsing import app, explore
+from sites import Page
+
+ONE_WAY_DOORS = "".join(f"<button onclick=\"leave('{name}')\">{name}</button>" for name in ("ant", "bee", "cat"))
+LEAVE = "const leave = (name) => { document.querySelectorAll('button').forEach((b) => b.remove()); show(name); %s };"
+
+
+def test_restores_ask_the_server_nothing_again(tmp_path):
+    page = app(ONE_WAY_DOORS, LEAVE % "" + "fetch('/query', {method: 'POST', body: 'all'})")
+    crawled = explore(tmp_path, {"/": page, "/query": Page("[]", "application/json")})
+    assert len(crawled.states) == 4
+    assert set(Counter(crawled.asked).values()) == {1}
+
+
+@pytest.mark.parametrize(
+    ("write", "read"),
+    [
+        ("document.cookie = 'been=1'", "document.cookie"),
+        ("fetch('/cookie')", "document.cookie"),
+        ("localStorage.been = 1", "localStorage.been"),
+        ("sessionStorage.setItem('been', 1)", "sessionStorage.been"),
+    ],
+)
+def test_a_restore_forgets_what_an_action_stored(tmp_path, write, read):
+    page = app(ONE_WAY_DOORS, LEAVE % write + f"if ({read}) document.body.textContent = 'Welcome back'")
+    crawled = explore(tmp_path, {"/": page, "/cookie": Page(headers={"Set-Cookie": "been=1"})}, tabs=1)
+    assert all(crawled.shows(f"content of {name}") for name in ("ant", "bee", "cat"))
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "setInterval(() => $('#n').textContent = new Date().toLocaleTimeString(), 1000)",
+        "(function spin() { $('#n').textContent = 'Advert ' + Math.random(); setTimeout(spin, 2000) })()",
+        "addEventListener('click', () => $('#n').textContent = 'Asked at ' + new Date().toISOString())",
+    ],
+)
+def test_noise_makes_no_states(tmp_path, noise):
+    tabs = "".join(f"<button onclick=\"show('{name}')\">{name}</button>" for name in ("ant", "bee", "cat"))
+    crawled = explore(tmp_path, app(f"<pre id=n></pre>{tabs}", noise))
+    assert sorted(state["text"].count("content of") for state in crawled.states) == [0, 1, 1, 1]
+
+
+def test_a_cursor_on_the_server_is_followed_to_its_end(tmp_path):
+    batches = iter(["first batch", "second batch", "third batch"])
+    page = app("<button>Load more</button>", "$('button').onclick = () => show('next')")
+    crawled = explore(tmp_path, {"/": page, "/data/next": lambda _: Page(next(batches, "the end"), "text/plain")})
+    assert crawled.shows("third batch")
+
+
+def test_a_table_that_counts_its_requests_gets_each_page_under_any_count(tmp_path):
+    def rows(hit):
+        query = parse_qs(urlsplit(hit.target).query)
+        return Page(json.dumps({"draw": int(query["draw"][0]), "rows": f"rows {query['p'][0]}"}), "application/json")
+
+    script = """let draw = 0; for (const b of document.querySelectorAll('button')) b.onclick = async () => {
+        const answer = await (await fetch(`/rows?draw=${++draw}&p=${b.textContent}`)).json();
+        if (answer.draw == draw) $('#out').textContent = answer.rows }"""
+    names = ("ant", "bee", "cat", "doe", "elk")
+    crawled = explore(tmp_path, {"/": app("".join(f"<button>{n}</button>" for n in names), script), "/rows*": rows})
+    assert len(crawled.states) == 6
+    assert len(crawled.asked) < 15 < len(crawled.edges)
+
+
+def test_a_kept_path_leads_to_its_state_though_the_page_hides_some_of_its_own(tmp_path):
+    markup = "<button id=arm>Mode</button><button id=go>Go</button>"
+    script = "let mode = 'plain'; $('#arm').onclick = () => mode = 'armed'; $('#go').onclick = () => show(mode)"
+    (state,) = (s for s in explore(tmp_path, app(markup, script), tabs=1).states if "content of armed" in s["text"])
+    assert state["path"].endswith("/html/body/button[1]/{click}/html/body/button[2]/{click}")
+
+
+def test_an_endless_calendar_is_cut_and_reported(tmp_path):
+    months = count(1)
+    page = app("<button>Next</button>", "let n = 0; $('button').onclick = () => show('month' + ++n)")
+    crawled = explore(
+        tmp_path, {"/": page, "/data/*": lambda _: Page(f"Nothing in month {next(months)}", "text/plain")}
+    )
+    assert len(crawled.states) < 20
+    assert "only new numbers or dates" in str(crawled.report)

@@ -1,0 +1,108 @@
+"""A page can neither be harmed by the crawl nor stop it."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from browsing import app, explore
+from sites import Page, serve
+
+from statewarc import InputError, StatewarcError
+from statewarc.browser import session
+
+HONEST = "<button onclick=\"show('it')\">More</button>"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<button onclick=\"fetch('/harm', {method: 'DELETE'})\">Tidy</button>",
+        "<button onclick=\"fetch('/harm', {method: 'POST'})\">Buy now</button>",
+        "<button onclick=\"fetch('/harm')\">退出登录</button>",
+        "<button onclick=\"location = '/harm'\">Log out</button>",
+        "<button onclick=\"location = '/harm'\">Delete</button>",
+        "<button onclick=\"window.open('/harm')\" aria-label=Delete></button>",
+        "<form method=post action=/harm><input name=text><button>Go</button></form>",
+        "<button onclick=\"this.outerHTML = '<button onclick=sure()>OK</button>'\">Delete</button>"
+        "<script>const sure = () => fetch('/harm', {method: 'POST'})</script>",
+    ],
+)
+def test_a_harmful_request_is_withheld_and_listed(tmp_path, markup):
+    crawled = explore(tmp_path, app(markup + HONEST))
+    assert "/harm" not in crawled.asked
+    assert any(request["url"].endswith("/harm") for request in crawled.collection.requests(fate="withheld"))
+    assert crawled.shows("content of it")
+
+
+@pytest.mark.parametrize("script", ["alert(1)", "while (!confirm('Sure?'));", "print()", "for (;;);"])
+def test_a_blocking_action_costs_only_itself(tmp_path, script, monkeypatch):
+    monkeypatch.setattr(session, "_HANG_SECONDS", 4)
+    crawled = explore(tmp_path, app(f'<button onclick="{script}">Try</button>{HONEST}'))
+    assert crawled.shows("content of it")
+    assert (session.HUNG in str(crawled.report)) == (script == "for (;;);")
+
+
+def test_a_page_that_hangs_as_it_loads_is_kept_as_served(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "_HANG_SECONDS", 4)
+    crawled = explore(tmp_path, {"/": app("<a href=/next>Served words</a>", "for (;;);"), "/next": app(HONEST)})
+    assert crawled.shows("Served words")
+    assert crawled.shows("content of it")
+    assert session.HUNG in str(crawled.report)
+
+
+def browsers_of_ours() -> list[int]:
+    children = (pid for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split())
+    return [int(pid) for pid in children if b"statewarc-browser-" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def test_a_killed_browser_is_replaced_and_its_action_tried_again(tmp_path):
+    def kill(_):
+        for pid in browsers_of_ours():
+            os.killpg(pid, signal.SIGKILL)
+        return Page("survived", "text/plain")
+
+    crawled = explore(tmp_path, {"/": app(f"<button onclick=\"show('x')\">Try</button>{HONEST}"), "/data/x": kill})
+    assert crawled.shows("survived")
+    assert crawled.shows("content of it")
+    assert not browsers_of_ours()
+
+
+def test_a_page_reaches_neither_a_private_address_nor_a_local_file(tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("top secret")
+    with serve({"/*": "top secret"}) as inner:
+        url = inner.url.replace("127.0.0.1", "localhost")
+        markup = f"""<iframe src={url}frame></iframe><iframe src={secret.as_uri()}></iframe><img src={url}image>
+            <link rel=prefetch href={url}prefetch><link rel=preconnect href={url}>
+            <script type=speculationrules>{{"prefetch": [{{"urls": ["{url}guess"]}}]}}</script>"""
+        script = f"""fetch('{url}fetch'); new WebSocket('{url.replace("http", "ws")}socket'); open('{url}window');
+            new Worker(URL.createObjectURL(new Blob(["fetch('{url}worker')"])))"""
+        crawled = explore(tmp_path / "collection", app(markup + HONEST, script))
+    assert inner.hits == []
+    assert not crawled.shows("top secret")
+    assert crawled.shows("content of it")
+
+
+def test_a_page_cannot_use_the_agent(tmp_path):
+    page = app("", "__statewarc('guess', 'view', true).then((answer) => $('#out').textContent = 'got ' + answer)")
+    assert explore(tmp_path, page).shows("got null")
+
+
+def test_a_page_with_no_script_needs_no_browser(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert explore(tmp_path, "<p>Plain</p>").shows("Plain")
+
+
+def test_a_missing_browser_is_named_with_the_way_to_get_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(StatewarcError, match="no Chromium or Chrome found; install one with"):
+        explore(tmp_path / "one", app(HONEST))
+    with pytest.raises(InputError, match="is not a program"):
+        explore(tmp_path / "two", app(HONEST), browser="/no/such/browser")
+
+
+def test_a_browser_that_cannot_start_has_its_last_words_told(tmp_path):
+    (program := tmp_path / "broken").write_text("#!/bin/sh\necho 'libnss3.so is missing' >&2\nexit 1\n")
+    program.chmod(0o755)
+    with pytest.raises(StatewarcError, match=r"did not start \(libnss3.so is missing\)"):
+        explore(tmp_path / "collection", app(HONEST), browser=str(program))
