@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import struct
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ _ARCHIVE = "archive/"
 _INDEX = "indexes/index.cdx"  # pywb looks for no other suffix.
 _PAGES = "pages/pages.jsonl"
 _MANIFEST = "datapackage.json"
+_EXTENDED_TIMESTAMP = 0x5455
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "Pages and states", "hasText": True}
 
 
@@ -59,6 +61,8 @@ def _member(path: str) -> ZipInfo:
     member = ZipInfo(path, time.gmtime()[:6])
     member.compress_type = ZIP_STORED if path.startswith(_ARCHIVE) else ZIP_DEFLATED
     member.external_attr = 0o644 << 16
+    # ReplayWeb.page steps over a member's ZIP64 field only if the directory has some extra field for it too.
+    member.extra = struct.pack("<HHBI", _EXTENDED_TIMESTAMP, 5, 1, int(time.time()))
     return member
 
 
