@@ -6,6 +6,7 @@ from sites import Page, Site, serve
 
 from statewarc import Collection, Settings
 
+DEFAULTS = {"delay": 0, "retries": 0}
 HELPERS = """<script>
 const $ = (css) => document.querySelector(css);
 const show = (name) => fetch("/data/" + name).then((r) => r.text()).then((text) => { $("#out").textContent = text });
@@ -58,5 +59,5 @@ def explore(folder, routes, tls: bool = False, start: str = "", hooks=None, **se
 def again(crawled: Crawled, start: str = "", hooks=None, **settings) -> Crawled:
     """Crawl a site that is being served."""
     crawled.site.hits.clear()
-    crawled.collection.crawl(crawled.site.url + start, Settings(delay=0, retries=0, **settings), **hooks or {})
+    crawled.collection.crawl(crawled.site.url + start, Settings(**DEFAULTS | settings), **hooks or {})
     return crawled

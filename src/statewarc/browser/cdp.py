@@ -1,17 +1,15 @@
-"""The Chrome DevTools Protocol over a child process's pipes: NUL-terminated JSON each way."""
+"""The Chrome DevTools Protocol: commands, their answers, and events, over whatever carries the messages."""
 
 import asyncio
 from collections.abc import Callable
 from itertools import count
-from typing import Any, cast
+from typing import Any
 
 import orjson
 
 from statewarc.model.codec import loads
-from statewarc.model.views import CRASHED
 
 Json = dict[str, Any]
-_KEPT_ERROR_BYTES = 2000
 
 
 class BrowserGoneError(Exception):
@@ -22,21 +20,18 @@ class CommandError(Exception):
     """The browser refused one command."""
 
 
-class Connection(asyncio.SubprocessProtocol):
-    def __init__(self) -> None:
+class Connection:
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send = send
         self.listeners: dict[str, Callable[[Json], object]] = {}
         """By the name of the event."""
         self.session = ""
         """That of the one page that we drive."""
-        self.exited = asyncio.Event()
-        self.last_words = b""
+        self.intercepts_on_page = False
+        """Chromium's workers and pop-ups escape the page's session. The light engine intercepts on no other."""
         self._ids = count(1)
         self._awaited: dict[int, asyncio.Future[Json]] = {}
-        self._unfinished: list[bytes] = []
         self._failure = ""
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.SubprocessTransport, transport)
 
     def tell(self, method: str, params: Json | None = None, *, to_page: bool = True) -> int:
         """Send a command whose answer does not matter."""
@@ -44,8 +39,7 @@ class Connection(asyncio.SubprocessProtocol):
         if to_page:
             message["sessionId"] = self.session
         if not self._failure:
-            pipe = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
-            pipe.write(orjson.dumps(message) + b"\0")
+            self._send(orjson.dumps(message))
         return int(message["id"])
 
     def ask(self, method: str, params: Json | None = None, *, to_page: bool = True) -> asyncio.Future[Json]:
@@ -66,18 +60,7 @@ class Connection(asyncio.SubprocessProtocol):
     def failed(self) -> bool:
         return bool(self._failure)
 
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        data = cast(bytes, data)
-        if fd == 2:
-            self.last_words = (self.last_words + data)[-_KEPT_ERROR_BYTES:]
-            return
-        *whole, rest = data.split(b"\0")
-        for end in whole:
-            message, self._unfinished = b"".join([*self._unfinished, end]), []
-            self._dispatch(message)
-        self._unfinished.append(rest)
-
-    def _dispatch(self, data: bytes) -> None:
+    def receive(self, data: bytes | str) -> None:
         message = loads(data)
         if "method" in message:
             if listener := self.listeners.get(message["method"]):
@@ -87,11 +70,3 @@ class Connection(asyncio.SubprocessProtocol):
                 answer.set_exception(CommandError(message["error"]["message"]))
             else:
                 answer.set_result(message["result"])
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd != 2:
-            self.fail(CRASHED)
-
-    def process_exited(self) -> None:
-        self.fail(CRASHED)
-        self.exited.set()

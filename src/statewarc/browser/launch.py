@@ -1,19 +1,15 @@
-"""Finding Chromium, and running it so that it can neither reach the network nor outlive us."""
+"""Finding Chromium, and running it so that it cannot reach the network."""
 
 import asyncio
 import os
 import platform
 import shutil
-import signal
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
-from statewarc.browser.cdp import BrowserGoneError, CommandError, Connection
+from statewarc.browser.cdp import Connection, Json
+from statewarc.browser.process import Browser
 from statewarc.model.errors import InputError, StatewarcError
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")  # They start and load faster, but have no window.
@@ -26,7 +22,6 @@ _BROWSERS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "~/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
-_START_SECONDS = 60
 
 QUIET = (
     "--no-first-run",
@@ -61,10 +56,6 @@ OFFLINE = (
 )
 HEADLESS = ("--headless", "--disable-gpu", "--mute-audio", "--hide-scrollbars", "--block-new-web-contents")
 
-# Chromium reads commands on descriptor 3, answers on 4, and quits when 3 closes. It closes even if we are killed,
-# and the shell is then still there to remove the profile.
-_KEEPER = 'profile=$1; shift; "$@" 3<&0 4>&1 </dev/null >/dev/null; rm -rf "$profile" || (sleep 1; rm -rf "$profile")'
-
 
 def find_browser(path: str | None = None, *, window: bool = False) -> str:
     """The program at `path`, or else the Chromium or Chrome that this machine has."""
@@ -87,53 +78,20 @@ def _install_command() -> str:
     return next(commands, "sudo apt-get install chromium")
 
 
-@dataclass(frozen=True, slots=True)
-class Chromium:
-    """One running browser with a fresh profile, attached to its one page."""
-
-    cdp: Connection
-    frame: str
-    """The id of the page's main frame."""
-    _process: asyncio.SubprocessTransport
-    _profile: str
-
-    @classmethod
-    async def start(cls, program: str, flags: Sequence[str]) -> Self:
-        profile = tempfile.mkdtemp(prefix="statewarc-browser-")
-        sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []  # As root it does not start otherwise.
-        command = [program, "--remote-debugging-pipe", f"--user-data-dir={profile}", *QUIET, *sandbox, *flags]
-        process, cdp = await asyncio.get_running_loop().subprocess_exec(
-            Connection,
-            *("/bin/sh", "-c", _KEEPER, "sh", profile, *command, "about:blank"),
-            start_new_session=True,
-            env=os.environ | {"TMPDIR": profile},
-        )
-        try:
-            async with asyncio.timeout(_START_SECONDS):
-                return cls(cdp, await _attach(cdp), process, profile)
-        except BaseException as error:
-            await cls(cdp, "", process, profile).stop()
-            if isinstance(error, BrowserGoneError | CommandError | TimeoutError):
-                said = cdp.last_words.decode(errors="replace").strip().rpartition("\n")[2] or "it gave no reason"
-                raise StatewarcError(f"{program} did not start ({said}); `statewarc doctor` may tell why") from None
-            raise
-
-    async def stop(self) -> None:
-        self.cdp.fail("the browser was closed")
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.get_pid(), signal.SIGKILL)
-        try:
-            await self.cdp.exited.wait()
-        finally:
-            self._process.close()
-            for _ in range(3):  # Its processes may still be writing as they die.
-                shutil.rmtree(self._profile, ignore_errors=True)
+async def start_chromium(program: str, flags: Sequence[str]) -> Browser:
+    """It reads commands on descriptor 3 and answers on 4, each ending in a NUL, and quits when 3 closes."""
+    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []  # As root it does not start otherwise.
+    browser = Browser(program, lambda message: browser.write(message + b"\0"))
+    options = ["--remote-debugging-pipe", f"--user-data-dir={browser.folder}", *QUIET, *sandbox, *flags, "about:blank"]
+    async with browser.starting('"$@" 3<&0 4>&1 </dev/null >/dev/null', options):
+        await browser.attach(await _first_page(browser.cdp))
+    return browser
 
 
-async def _attach(cdp: Connection) -> str:
+async def _first_page(cdp: Connection) -> str:
     opened: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
-    def on_target(event: dict[str, dict[str, str]]) -> None:
+    def on_target(event: Json) -> None:
         if event["targetInfo"]["type"] == "page" and not opened.done():
             opened.set_result(event["targetInfo"]["targetId"])
 
@@ -141,6 +99,4 @@ async def _attach(cdp: Connection) -> str:
     await cdp.ask("Target.setDiscoverTargets", {"discover": True}, to_page=False)
     target = await opened
     cdp.tell("Target.setDiscoverTargets", {"discover": False}, to_page=False)
-    attached = await cdp.ask("Target.attachToTarget", {"targetId": target, "flatten": True}, to_page=False)
-    cdp.session = attached["sessionId"]
     return target

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Connection, Json
-from statewarc.browser.launch import Chromium
+from statewarc.browser.launch import start_chromium
 from statewarc.model.captures import Cookie
 
 _READ_STORAGE = {"expression": "[location.origin, {...localStorage}]", "returnByValue": True}
@@ -22,7 +22,7 @@ class Held:
 
 async def watch_login(program: str, url: str, finished: asyncio.Event) -> Held:
     """Returns what the browser held when its window was closed, or when the event was set."""
-    browser, held = await Chromium.start(program, ()), Held()
+    browser, held = await start_chromium(program, ()), Held()
     try:
         with suppress(BrowserGoneError):
             await browser.cdp.ask("Page.navigate", {"url": url})

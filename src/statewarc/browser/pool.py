@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from statewarc.browser.page import Page
-from statewarc.browser.tab import ChromiumTab
+from statewarc.browser.tab import BrowserTab
 
 
 class TabPool:
-    def __init__(self, size: int, make: Callable[[], ChromiumTab]) -> None:
+    def __init__(self, size: int, make: Callable[[], BrowserTab]) -> None:
         self._make = make
         self._seats = asyncio.Semaphore(size)
-        self._idle: list[ChromiumTab] = []
+        self._idle: list[BrowserTab] = []
 
     @property
     def has_spare(self) -> bool:
@@ -20,7 +20,7 @@ class TabPool:
         return not self._seats.locked()
 
     @asynccontextmanager
-    async def tab(self, page: Page) -> AsyncIterator[ChromiumTab]:
+    async def tab(self, page: Page) -> AsyncIterator[BrowserTab]:
         async with self._seats:
             tab = self._idle.pop() if self._idle else self._make()  # The last one used is the warmest.
             tab.show(page)

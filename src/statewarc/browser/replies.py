@@ -14,6 +14,8 @@ _BLANK_IMAGE = b'<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300
 _OF_THE_CONNECTION = ("Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Alt-Svc")
 _RANGE = re.compile(r"bytes=(\d*)-(\d*)")
 _FIELD_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_NOT_TEXT = re.compile("[\0\r\n\ud800-\udfff]")
+"""Control characters, and the bytes of a header that were not UTF-8."""
 
 NO_CONTENT: Json = {"responseCode": 204, "responseHeaders": [], "body": ""}
 """A browser that gets this for a navigation stays where it is."""
@@ -48,11 +50,14 @@ def full_answer(request: Request, reply: Reply, body: bytes) -> Json:
 
 
 def _answer(status: int, headers: Headers, body: bytes) -> Json:
-    fields = [*((name, value) for name, value in headers if _FIELD_NAME.fullmatch(name)), ("Content-Length", len(body))]
-    block = "\0".join(f"{name}: {value}" for name, value in fields).encode(errors="surrogateescape")
+    fields = [*headers, ("Content-Length", str(len(body)))]
     return {
         "responseCode": status,
         "responsePhrase": "-",  # Chromium refuses a status that it has no phrase for.
-        "binaryResponseHeaders": b64encode(block).decode(),
+        "responseHeaders": [
+            {"name": name, "value": _NOT_TEXT.sub(lambda found: f"%{ord(found[0]) & 0xFF:02X}", value)}
+            for name, value in fields
+            if _FIELD_NAME.fullmatch(name)
+        ],
         "body": b64encode(body).decode(),
     }

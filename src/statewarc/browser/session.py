@@ -6,13 +6,13 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from statewarc.browser.activity import Activity
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Json
 from statewarc.browser.hands import Hands
-from statewarc.browser.launch import Chromium
 from statewarc.browser.page import Page
+from statewarc.browser.process import Browser
 from statewarc.browser.script import SECRET, agent_script
 from statewarc.browser.traffic import Traffic
 from statewarc.model.actions import Action, Event
@@ -28,7 +28,6 @@ HUNG = "the page stopped answering"
 _HANG_SECONDS = 10
 _SETTLE_SECONDS = 60
 _CONDITION_SECONDS = 10
-_SCREEN = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
 
 
 class StepError(Exception):
@@ -36,7 +35,7 @@ class StepError(Exception):
 
 
 class Session:
-    def __init__(self, browser: Chromium, page: Page) -> None:
+    def __init__(self, browser: Browser, page: Page) -> None:
         self.browser = browser
         self.activity = Activity(browser.cdp)
         self.traffic = Traffic(browser.cdp, self.activity, browser.frame, page)
@@ -47,23 +46,18 @@ class Session:
         self._wrote_cookies = False
         self._databases: set[str] = set()
 
-    async def prepare(self, *, fixed_screen: bool) -> Self:
+    async def prepare(self) -> None:
         cdp = self._cdp
         cdp.listeners["Inspector.targetCrashed"] = lambda _: cdp.fail(CRASHED)
         cdp.listeners["Page.javascriptDialogOpening"] = lambda event: cdp.tell(
             "Page.handleJavaScriptDialog", {"accept": event["type"] == "beforeunload"}
         )
-        cdp.tell("Browser.setDownloadBehavior", {"behavior": "deny"}, to_page=False)
-        cdp.tell("Emulation.setFocusEmulationEnabled", {"enabled": True})
-        if fixed_screen:
-            cdp.tell("Emulation.setDeviceMetricsOverride", _SCREEN)
         await asyncio.gather(
-            cdp.ask("Fetch.enable", to_page=False),
+            cdp.ask("Fetch.enable", to_page=cdp.intercepts_on_page),
             cdp.ask("Page.enable"),
             cdp.ask("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}),
             cdp.ask("Network.setCacheDisabled", {"cacheDisabled": True}),
         )
-        return self
 
     async def load(self, page: Page, luck: Luck, *, glance: bool) -> Json:
         await self._start_afresh(page, luck)

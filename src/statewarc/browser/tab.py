@@ -1,10 +1,12 @@
-"""A Tab that is a Chromium of its own, started when first needed and replaced when it hangs or crashes."""
+"""A Tab that is a browser of its own, started when first needed and replaced when it hangs or crashes."""
 
+from abc import ABC, abstractmethod
 from base64 import b64decode
 
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Json
-from statewarc.browser.launch import HEADLESS, OFFLINE, Chromium
+from statewarc.browser.launch import HEADLESS, OFFLINE, start_chromium
 from statewarc.browser.page import Page
+from statewarc.browser.process import Browser
 from statewarc.browser.session import Session, StepError
 from statewarc.browser.views import pieces_from, view_from
 from statewarc.model.graphs import Luck
@@ -14,15 +16,18 @@ _LOADS_PER_BROWSER = 1000
 """Chromium swells slowly, and a new one costs less than a second."""
 _OTHER_TIME_MS = 61_001
 """Changes every digit that a clock shows soon, and not the date that a calendar opens on."""
+_SCREEN = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
 
 
-class ChromiumTab:
-    def __init__(self, program: str, *, window: bool = False) -> None:
+class BrowserTab(ABC):
+    def __init__(self, program: str) -> None:
         self._program = program
-        self._window = window
         self._session: Session | None = None
         self._loads = 0
         self._was_ticking = False
+
+    @abstractmethod
+    async def _start(self) -> Browser: ...
 
     def show(self, page: Page) -> None:
         """Make this the page that steps speak of. The first of them must load it."""
@@ -41,9 +46,8 @@ class ChromiumTab:
         if step.load and self._session and (self._loads >= _LOADS_PER_BROWSER or self._session.browser.cdp.failed):
             await self.close()
         if self._session is None:
-            browser = await Chromium.start(self._program, OFFLINE if self._window else OFFLINE + HEADLESS)
-            self._session, self._loads = Session(browser, self._page), 0
-            await self._session.prepare(fixed_screen=not self._window)
+            self._session, self._loads = Session(await self._start(), self._page), 0
+            await self._session.prepare()
         return self._session
 
     async def _perform(self, session: Session, step: Step) -> Outcome:
@@ -92,6 +96,25 @@ class ChromiumTab:
         view = self._page.views[report["fingerprint"]] = self._page.annotate(view_from(report, self._page.site))
         return view
 
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+
+class ChromiumTab(BrowserTab):
+    def __init__(self, program: str, *, window: bool = False) -> None:
+        super().__init__(program)
+        self._window = window
+
+    async def _start(self) -> Browser:
+        browser = await start_chromium(self._program, OFFLINE if self._window else OFFLINE + HEADLESS)
+        browser.cdp.tell("Browser.setDownloadBehavior", {"behavior": "deny"}, to_page=False)
+        browser.cdp.tell("Emulation.setFocusEmulationEnabled", {"enabled": True})
+        if not self._window:
+            browser.cdp.tell("Emulation.setDeviceMetricsOverride", _SCREEN)
+        return browser
+
     async def screenshot(self) -> bytes:
         """A PNG of what the window shows."""
         session = self._running()
@@ -101,14 +124,9 @@ class ChromiumTab:
         """Let time run and links lead on, for a person to use the page. Returns when the browser is closed."""
         session = self._running()
         await session.hand_over(self._page)
-        await session.browser.cdp.exited.wait()
+        await session.browser.exited.wait()
 
     def _running(self) -> Session:
         if self._session is None:
             raise BrowserGoneError(CRASHED)
         return self._session
-
-    async def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            await session.close()

@@ -75,7 +75,7 @@ class Traffic:
         finally:
             verdict = "Fetch.fulfillRequest" if answer else "Fetch.failRequest"
             reply = {"requestId": paused["requestId"], **(answer or {"errorReason": "Failed"})}
-            self._cdp.tell(verdict, reply, to_page=False)
+            self._cdp.tell(verdict, reply, to_page=self._cdp.intercepts_on_page)
             self._activity.answered(paused)
 
     async def _answer(self, paused: Json, account: Account) -> Json | None:

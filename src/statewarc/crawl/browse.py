@@ -6,9 +6,8 @@ from functools import cache
 from hashlib import blake2b
 from typing import Self
 
-from statewarc.browser.launch import find_browser
+from statewarc.browser.engines import choose_engine
 from statewarc.browser.pool import TabPool
-from statewarc.browser.tab import ChromiumTab
 from statewarc.crawl.memory import Memory, pack, unpack
 from statewarc.crawl.records import Records
 from statewarc.crawl.sampling import Template
@@ -35,8 +34,8 @@ class Browsers:
         self, settings: Exploring, gateway: Gateway, records: Records, regret: Callable[[str], None], hooks: Hooks
     ) -> None:
         """`regret` is told of each page that was spared and should be explored after all."""
-        program = cache(lambda: find_browser(settings.browser))
-        self._pool = TabPool(settings.tabs, lambda: ChromiumTab(program()))
+        engine = cache(lambda: choose_engine(settings))  # Not before a page needs it.
+        self._pool = TabPool(settings.tabs, lambda: engine()())
         self._means = Means(settings, hooks, gateway, CounterAware(gateway), records.ledger, self._pool, self._payload)
         self._ledger = records.ledger
         self._warcs = records.warcs.folder

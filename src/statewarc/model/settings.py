@@ -148,7 +148,7 @@ class Exploring(PageLimits):
     """How the browser works through a page."""
 
     mode: Literal["auto", "static", "script", "states"] = "auto"
-    engine: Literal["auto", "chromium"] = "auto"
+    engine: Literal["auto", "chromium", "light"] = "auto"
     browser: str | None = None
     """The path of Chromium or Chrome, where it is not found by itself."""
     tabs: int = Field(default=2, ge=1, le=64)

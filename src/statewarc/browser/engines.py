@@ -1,0 +1,27 @@
+"""Which engine a crawl's tabs run on."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+
+from statewarc.browser.launch import find_browser
+from statewarc.browser.light import LightTab, find_light_engine
+from statewarc.browser.tab import BrowserTab, ChromiumTab
+from statewarc.model.errors import StatewarcError
+from statewarc.model.settings import Exploring
+
+
+def choose_engine(settings: Exploring) -> Callable[[], BrowserTab]:
+    if settings.engine == "light":
+        return partial(LightTab, find_light_engine())
+    try:
+        return partial(ChromiumTab, find_browser(settings.browser))
+    except StatewarcError as no_chromium:
+        if settings.engine == "chromium" or settings.browser:
+            raise
+        try:
+            program = find_light_engine()
+        except StatewarcError:
+            raise no_chromium from None
+    logging.getLogger("statewarc").warning("no Chromium or Chrome found: using the light engine, which reaches less")
+    return partial(LightTab, program)
