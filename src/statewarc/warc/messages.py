@@ -18,7 +18,7 @@ from statewarc.warc.payloads import Spool
 STATED_DIGEST = "Statewarc-Source-Payload-Digest"
 
 _ANSWERS = ("response", "revisit")
-_STATUS = re.compile(rb"HTTP/([0-9.]+) +([0-9]{3})")
+_STATUS = re.compile(rb"\AHTTP/(1\.0)?[0-9.]* +([0-9]{3}) ?")
 _FRAMING = re.compile(rb"transfer-encoding *:", re.I)
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,15})[ \t]*(?:;[^\n]{0,200})?\r?\n")
 _LONGEST_CHUNK_LINE = 256
@@ -91,7 +91,7 @@ def status_in(record: Foreign) -> int | None:
 
 def plain_head(record: Foreign) -> bytes:
     """A response's head as we would have written it: HTTP/1, and no word of chunks."""
-    head = re.sub(rb"\AHTTP/(1\.[01])?\S* +", lambda found: b"HTTP/%s " % (found[1] or b"1.1"), unfolded(record.head))
+    head = _STATUS.sub(lambda found: b"HTTP/%s %s " % (found[1] or b"1.1", found[2]), unfolded(record.head))
     lines = (line.rstrip(b"\r") for line in head.split(b"\n"))
     return b"".join(line + b"\r\n" for line in lines if line.strip() and not _FRAMING.match(line)) + b"\r\n"
 

@@ -16,7 +16,7 @@ from statewarc.warc.unpacking import Broken, unpacked
 
 _ARCHIVE_NAME = re.compile(r".*\.w?arc(\.gz)?(\.open)?", re.I | re.S)
 # RuntimeError is zipfile's word for an encrypted entry, or a compression that it lacks.
-_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 class Format(Enum):

@@ -23,6 +23,8 @@ def shareable(exchange: Exchange, scratch: Path) -> Shareable | None:
     record = exchange.answer
     if not (record and record.type == "response" and status_in(record) and record.id and record.time):
         return None
+    if not all(value.isprintable() for _, value in reference_to(record)):
+        return None
     with received(record, exchange.method, scratch) as response:
         whole = may_share_payload(exchange.method, response.status, response.payload.size, response.truncated)
         if not (whole and is_intact(record, response)):

@@ -51,6 +51,8 @@ class Sources:
             yield Entry(capture.record, media_type, capture.status, capture.digest, capture.request)
         if outside:
             logger.warning("%d revisits replay only together with the archive whose index was imported", outside)
+        if listed := stored.listed_count(self.catalog, self.crawl):
+            logger.warning("left out %d captures that an index lists, whose bytes are in another archive", listed)
 
     def borrowed(self) -> Iterator[Location]:
         """The originals of revisits and the snapshots of states that were carried over, each once, in file order."""

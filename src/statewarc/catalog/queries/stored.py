@@ -33,6 +33,12 @@ def capture_rows_by_place(catalog: Catalog) -> Iterator[Any]:
     return rows(catalog, query.order_by(_r.file, _r.offset))
 
 
+def listed_count(catalog: Catalog, crawl: int) -> int:
+    """The captures that only an index has told of."""
+    (row,) = rows(catalog, select(func.count()).where(_r.crawl == crawl, _r.file.startswith(OUTSIDE)))
+    return int(row[0])
+
+
 def capture_files(catalog: Catalog, crawl: int) -> set[str]:
     query = select(_r.file).filter_by(crawl=crawl, fate=SENT).where(~_r.file.startswith(OUTSIDE)).distinct()
     return {row.file for row in rows(catalog, query)}
