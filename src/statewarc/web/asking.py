@@ -17,7 +17,7 @@ from statewarc.web.guard import Origins
 
 Value = TypeVar("Value")
 
-PATIENCE = 0.4
+PATIENCE = 0.3
 """Seconds that a page waits for slow work before it goes out without."""
 
 

@@ -60,7 +60,7 @@ class Content:
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
         crawl, url = int(request.match_info["crawl"]), normalise(request.query.get("url", ""))
-        capture = url and await asyncio.to_thread(capture_at, self._catalog, crawl, without_fragment(url))
+        capture = await asyncio.to_thread(capture_at, self._catalog, crawl, without_fragment(url)) if url else None
         if not capture:
             raise InputError(f"crawl {crawl} does not hold {url or 'that address'}")
         return await self._served(request, capture, self._addresses(request, crawl))

@@ -9,7 +9,7 @@ from statewarc.model.actions import Action
 
 _FEW = 3
 """So few states of one template are shown one by one, if the picture has room."""
-_ROOM = 16
+_ROOM, _DEEPEST = 16, 6
 _MOST_FOLDS = 40
 
 
@@ -35,21 +35,26 @@ class Fold:
 
 def folded(members: Sequence[Member]) -> list[Fold]:
     nearest_first = sorted(members, key=lambda member: len(member.actions))
-    groups = _grouped(nearest_first)
+    groups = _by_template(nearest_first) if members else []
     apart = [part for group in groups for part in ([[each] for each in group] if len(group) <= _FEW else [group])]
     groups = sorted(apart if len(apart) <= _ROOM else groups, key=lambda group: len(group[0].actions))
     places = {member.actions: place for place, group in enumerate(groups) for member in group}
     return [Fold(group, places.get(group[0].actions[:-1], 0) if place else None) for place, group in enumerate(groups)]
 
 
-def _grouped(members: Sequence[Member]) -> list[list[Member]]:
-    """Where there would be too many templates, they are told apart by ever less of their XPaths."""
-    for depth in (None, 12, 8, 6, 4, 3, 0):
-        groups: defaultdict[Hashable, list[Member]] = defaultdict(list)
-        for member in members:
-            groups[_template(member.actions[-1], depth) if member.actions else None].append(member)
-        if len(groups) <= _MOST_FOLDS:
-            break
+def _by_template(members: Sequence[Member]) -> list[list[Member]]:
+    """By the whole way there if the picture has room, else by the last step, and by ever less of its XPath."""
+    groups = _grouped(members, slice(None), None)
+    if len(groups) <= _ROOM and len(members[-1].actions) <= _DEEPEST:
+        return groups
+    coarser = (_grouped(members, slice(-1, None), depth) for depth in (None, 12, 8, 6, 4, 3, 0))
+    return next(groups for groups in coarser if len(groups) <= _MOST_FOLDS)
+
+
+def _grouped(members: Sequence[Member], steps: slice, depth: int | None) -> list[list[Member]]:
+    groups: defaultdict[Hashable, list[Member]] = defaultdict(list)
+    for member in members:
+        groups[tuple(_template(action, depth) for action in member.actions[steps])].append(member)
     return list(groups.values())
 
 

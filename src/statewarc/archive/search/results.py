@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rapidfuzz.fuzz import ratio
 
 from statewarc.archive.search.index import Index, Match
-from statewarc.archive.search.terms import Query
+from statewarc.archive.search.terms import LINE_BREAK, Query
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.lookups import states_named
 from statewarc.catalog.rows import state_of
@@ -31,7 +31,7 @@ class PageHits:
     url: str
     count: int
     groups: list[list[Hit]]
-    """Of hits that read alike around the match. Each begins with its latest, and of those the nearest to the start."""
+    """Of hits whose matching lines read alike. Each begins with the latest hit that has the shortest path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ def _hits(catalog: Catalog, query: Query, matches: Sequence[Match]) -> list[Hit]
 def _grouped(hits: Sequence[Hit]) -> list[list[Hit]]:
     groups: dict[str, list[Hit]] = {}
     for hit in hits:
-        words = "".join(hit.excerpt)
+        words = "".join(hit.excerpt).partition(LINE_BREAK)[0]
         alike = next((other for other in groups if ratio(words, other, score_cutoff=_ALIKE)), words)
         groups.setdefault(alike, []).append(hit)
     return [sorted(group, key=lambda hit: (-hit.match.crawl, len(hit.state.path.actions))) for group in groups.values()]

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
+LINE_BREAK = " · "
+"""In an excerpt."""
+
 _UNSPACED = "\u0e00-\u0eff\u1780-\u17d3\u3005\u3007\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _PAUSE = re.compile(f"(?<=[{_UNSPACED}])\\W+(?=[{_UNSPACED}])")
@@ -55,7 +58,7 @@ class Query:
         if end < len(text):
             end = max(text.rfind(" ", end - 20, end), text.rfind("\n", end - 20, end), end - 20)
         cuts = [start, *(cut for match in pattern.finditer(folded, start, end) for cut in match.span()), end]
-        pieces = [text[one:other].replace("\n", " · ") for one, other in pairwise(cuts)]
+        pieces = [text[one:other].replace("\n", LINE_BREAK) for one, other in pairwise(cuts)]
         pieces[0] = "… " * (start > 0 and text[start - 1] != "\n") + pieces[0]
         pieces[-1] += " …" * (end < len(text))
         return pieces

@@ -9,9 +9,9 @@ from statewarc.archive.snapshots.tree import closed, tree_of
 from statewarc.archive.snapshots.writer import Saved, Writer
 from statewarc.archive.states import dom_of, find_state
 from statewarc.catalog.database import Catalog
-from statewarc.catalog.queries.lookups import page_edges
+from statewarc.catalog.queries.lookups import page_edges, states_named
 from statewarc.catalog.rows import state_of
-from statewarc.model.graphs import Document
+from statewarc.model.graphs import Document, State
 
 _DOCTYPE = re.compile(r"(?:\s|<\?[^<>]*>|<!--[^<>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE)
 
@@ -27,7 +27,11 @@ def snapshot_html(
         return response_html(dom[0].url, dom[0].html, addresses)
     documents = {each.frame.lower(): _saved(each, each.html) for each in dom}
     elements = (element for saved in documents.values() for element in saved.tree.descendants())
-    exits = exits_by_element(state_of(row), page_edges(catalog, crawl, row.page), elements)
+
+    def state_named(name: str) -> State | None:
+        return next(map(state_of, states_named(catalog, crawl, [name])), None)
+
+    exits = exits_by_element(state_of(row), page_edges(catalog, crawl, row.page), elements, state_named)
     return _encodable(Writer(documents, exits, addresses).document())
 
 

@@ -6,8 +6,11 @@ state of the page. Any doubt about whether it is the same control, or does the s
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+
+from rapidfuzz.distance import LCSseq
 
 from statewarc.archive.snapshots.tree import Element
 from statewarc.archive.trails import trail_to
@@ -16,6 +19,7 @@ from statewarc.model.graphs import ActionClass, Edge, State
 
 _POSITION = re.compile(r"\[\d+\]")
 _NAMING = ("aria-label", "title", "alt", "placeholder", "value")
+_EDGE_OF_TEXT = "\0"
 _FIELDS = ("input", "select", "textarea")
 _LONGEST_LABEL, _LONGEST_ATTRIBUTE = 120, 240
 """Where the browser's agent cuts them."""
@@ -33,26 +37,24 @@ class Exit:
     withheld: bool = False
 
 
-def own_exits(state: State, edges: Iterable[Edge]) -> list[Exit]:
-    return [_exit(edge, state) for edge in edges if edge.source == state.id]
-
-
-def exits_by_element(state: State, edges: Sequence[Edge], elements: Iterable[Element]) -> dict[str, list[Exit]]:
-    """By XPath in lower case, given all the edges of the state's page and all the state's elements."""
+def exits_by_element(
+    state: State, edges: Sequence[Edge], elements: Iterable[Element], state_named: Callable[[str], State | None]
+) -> dict[str, list[Exit]]:
+    """By XPath in lower case, given the edges of the state's page, the state's elements, and a way to read others."""
     exits: defaultdict[str, list[Exit]] = defaultdict(list)
-    for each in own_exits(state, edges):
-        exits[each.action.xpath.lower()].append(each)
     elsewhere: defaultdict[_Likeness, defaultdict[tuple[str, str], list[Edge]]] = defaultdict(lambda: defaultdict(list))
     for edge in edges:
+        if edge.source == state.id:
+            exits[edge.action.xpath.lower()].append(_exit(edge, state))
         elsewhere[_likeness(edge.action)][edge.action.event, edge.action.value].append(edge)
     matches = list(_matches(elements, set(elsewhere)))
     look_alikes = Counter(likeness for _, likeness in matches)
-    ancestors = [edge.source for edge in reversed(trail_to(state, edges))]
+    lenders = _Lenders(state, edges, state_named)
     for element, likeness in matches:
         fired = {(each.action.event, each.action.value) for each in exits[element.xpath]}
         for gesture, alike in elsewhere[likeness].items():
             if gesture not in fired:
-                lender = _lender(state, alike, ancestors) if look_alikes[likeness] == 1 else None
+                lender = lenders.choose(alike) if look_alikes[likeness] == 1 else None
                 exits[element.xpath].append(_exit(lender, state) if lender else Exit(alike[0].action, None))
     return exits
 
@@ -64,10 +66,14 @@ def _exit(edge: Edge, state: State) -> Exit:
     return Exit(edge.action, None if nowhere else edge.target, borrowed, withheld)
 
 
+def _shape(action: Action) -> str:
+    return _POSITION.sub("", action.xpath.lower())
+
+
 def _likeness(action: Action) -> _Likeness:
     name = action.attribute("name") or action.attribute("id")
     label = name if action.tag in _FIELDS and name else action.label
-    return _POSITION.sub("", action.xpath.lower()), label, action.attribute("href")
+    return _shape(action), label, action.attribute("href")
 
 
 def _matches(elements: Iterable[Element], known: set[_Likeness]) -> Iterator[tuple[Element, _Likeness]]:
@@ -88,15 +94,46 @@ def _labels(element: Element) -> list[str]:
     return [" ".join(label.split())[:_LONGEST_LABEL] for label in labels if label and label.strip()] or [""]
 
 
-def _lender(state: State, alike: Sequence[Edge], ancestors: Sequence[str]) -> Edge | None:
-    by_source = {edge.source: edge for edge in alike}
-    classes = {edge.action_class for edge in alike}
-    if len(by_source) < len(alike) or ActionClass.DEPENDENT in classes:
-        return None
-    # An action that was fired once is classed as independent for want of evidence. Only in a state that was explored
-    # to the end does its absence show that the explorer judged it so.
-    proven = len(alike) > 1 and len({edge.target for edge in alike}) == 1
-    if not (state.explored or proven or classes == {ActionClass.FORBIDDEN}):
-        return None
-    nearest = next((by_source[source] for source in ancestors if source in by_source), None)
-    return nearest or (alike[0] if len({edge.target for edge in alike}) == 1 else None)
+class _Lenders:
+    def __init__(self, state: State, edges: Sequence[Edge], state_named: Callable[[str], State | None]) -> None:
+        self._state = state
+        self._ancestors = [edge.source for edge in reversed(trail_to(state, edges))]
+        self._named = cache(state_named)
+
+    def choose(self, alike: Sequence[Edge]) -> Edge | None:
+        """Among the edges that one control has in other states."""
+        by_source = {edge.source: edge for edge in alike}
+        classes = {edge.action_class for edge in alike}
+        if classes == {ActionClass.FORBIDDEN}:
+            return alike[0]
+        # Only in a state that was explored to the end does a missing edge show that the explorer saw no need for it.
+        if not self._state.explored or len(by_source) < len(alike) or ActionClass.DEPENDENT in classes:
+            return None
+        one_target = len({edge.target for edge in alike}) == 1
+        if one_target and (alike[0].target == self._state.id or (len(alike) > 1 and self._is_forgotten(alike))):
+            return alike[0]
+        nearest = next((by_source[source] for source in self._ancestors if source in by_source), None)
+        lender = nearest or (alike[0] if one_target else None)
+        return lender if lender and self._fits(lender) else None
+
+    def _is_forgotten(self, alike: Sequence[Edge]) -> bool:
+        """Whether each kind of step that led here also lies behind a state that the action was fired in.
+
+        A page size may lead to one state from every page of a table, and still keep the order that a header chose.
+        """
+        kinds = set(map(_shape, self._state.path.actions))
+        for edge in alike:
+            if kinds and (source := self._named(edge.source)):
+                kinds -= set(map(_shape, source.path.actions))
+        return not kinds
+
+    def _lines(self, name: str) -> list[str]:
+        state = self._named(name)
+        return [_EDGE_OF_TEXT, *(state.text.split("\n") if state else ()), _EDGE_OF_TEXT]
+
+    def _fits(self, edge: Edge) -> bool:
+        """Whether every passage that the action changed there stands here too, between the same neighbours."""
+        before, after = self._lines(edge.source), self._lines(edge.target)
+        here = "\n".join(["", *self._lines(self._state.id), ""])
+        edits = (edit for edit in LCSseq.opcodes(before, after) if edit.tag != "equal")
+        return all("\n".join(["", *before[edit.src_start - 1 : edit.src_end + 1], ""]) in here for edit in edits)

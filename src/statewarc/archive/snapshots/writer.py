@@ -112,8 +112,8 @@ class Writer:
             attributes |= leading
         elif wraps:
             attributes |= {"inert": ""} if tag in ("input", "textarea") else {}
-        elif leading:
-            cover += additions.cover(leading, label, in_link=place.in_link)
+        elif leading and (own := additions.cover(leading, label, in_link=place.in_link)) != cover:
+            cover += own
             attributes |= {MARK: ""} | ({"tabindex": "-1"} if tag == "button" or "tabindex" in attributes else {})
         if tag in ("a", "svg", "foreignobject") or wraps:
             in_svg = tag == "svg" or (place.in_svg and tag != "foreignobject")

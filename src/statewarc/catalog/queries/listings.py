@@ -1,6 +1,6 @@
 """Long lists, a screenful at a time or without their heavy columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import and_, case, func, select
@@ -10,6 +10,7 @@ from statewarc.catalog.queries.crawls import rows
 from statewarc.catalog.schema import pages, requests, states
 
 _r, _s = requests.c, states.c
+_MOST_SEEDS = 500
 
 
 def requests_slice(catalog: Catalog, crawl: int, equal: Mapping[str, object], part: str, span: range) -> list[Any]:
@@ -20,15 +21,16 @@ def requests_slice(catalog: Catalog, crawl: int, equal: Mapping[str, object], pa
     return list(rows(catalog, query.order_by(_r.id).offset(span.start).limit(len(span))))
 
 
-def pages_slice(catalog: Catalog, crawl: int, part: str, span: range) -> list[Any]:
-    """The pages whose URL has that part, those with the most states first."""
+def pages_slice(catalog: Catalog, crawl: int, part: str, span: range, seeds: Sequence[str]) -> list[Any]:
+    """The pages whose URL has that part: those with the most states first, and among equals the seeds."""
     size = select(func.count()).where(_s.crawl == crawl, _s.page == pages.c.url).scalar_subquery().label("states")
-    query = select(pages.c.url, pages.c.root, size).where(pages.c.crawl == crawl, pages.c.root != "")
+    seed = pages.c.url.in_(seeds[:_MOST_SEEDS]).label("seed")
+    query = select(pages.c.url, pages.c.root, size, seed).where(pages.c.crawl == crawl, pages.c.root != "")
     if part:
         query = query.where(pages.c.url.icontains(part, autoescape=True))
-    listed = query.order_by(size.desc(), pages.c.url).offset(span.start).limit(len(span)).subquery()
+    listed = query.order_by(size.desc(), seed.desc(), pages.c.url).offset(span.start).limit(len(span)).subquery()
     titled = select(listed, _s.title).outerjoin(states, and_(_s.crawl == crawl, _s.id == listed.c.root))
-    return list(rows(catalog, titled.order_by(listed.c.states.desc(), listed.c.url)))
+    return list(rows(catalog, titled.order_by(listed.c.states.desc(), listed.c.seed.desc(), listed.c.url)))
 
 
 def page_states(catalog: Catalog, crawl: int, page: str) -> list[Any]:

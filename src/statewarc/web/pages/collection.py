@@ -15,7 +15,7 @@ def overview(ask: Ask) -> Page:
     latest, span = max(ask.crawls), ask.span(_CRAWLS)
     shown = list(reversed(ask.crawls))[span.start : span.stop]
     facts = {
-        "featured": pages_slice(ask.catalog, latest, "", range(_FEATURED)),
+        "featured": pages_slice(ask.catalog, latest, "", range(_FEATURED), ask.crawls[latest].seeds),
         "states": state_counts(ask.catalog),
         "volumes": {crawl: ask.slowly(volume_of, crawl) for crawl in shown},
         "summary": ask.slowly(summarise, latest),
@@ -34,7 +34,9 @@ def report(ask: Ask) -> Page:
 
 def pages(ask: Ask) -> Page:
     span = ask.span(_PAGES)
-    found = pages_slice(ask.catalog, ask.crawl, ask.text("url"), range(span.start, span.stop + 1))
+    found = pages_slice(
+        ask.catalog, ask.crawl, ask.text("url"), range(span.start, span.stop + 1), ask.crawls[ask.crawl].seeds
+    )
     return Page(
         "pages", {"crawl": ask.crawl, "pages": found[:_PAGES], "pager": ask.pager(span, more=len(found) > _PAGES)}
     )

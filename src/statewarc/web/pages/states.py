@@ -4,11 +4,16 @@ from typing import Any
 
 from aiohttp import web
 
+from statewarc.archive.states import dom_of
 from statewarc.archive.trails import trail_to
 from statewarc.catalog.queries.listings import page_states
 from statewarc.catalog.queries.lookups import page_edges, page_row, request_rows, state_sightings
 from statewarc.catalog.rows import page_of, state_of
 from statewarc.model.codec import actions_from
+from statewarc.model.http import Request
+from statewarc.model.links import Role
+from statewarc.rules.content import links_in_dom
+from statewarc.rules.keys import request_key
 from statewarc.web import links
 from statewarc.web.asking import Ask, NotFoundError, Page
 from statewarc.web.folding import Member, folded
@@ -37,6 +42,8 @@ def state(ask: Ask) -> Page:
     trail = trail_to(found, edges)
     reached = [None] * (len(found.path.actions) - len(trail)) + [edge.target for edge in trail]
     keys = {*(page.captures if page else ()), *(key for edge in trail for key in edge.captures)}
+    if view == "requests" and not row.snapshot:
+        keys = _keys_of_served(ask, row)
     facts = {
         "state": found,
         "in_browser": row.snapshot is not None,
@@ -65,6 +72,13 @@ def graph(ask: Ask) -> Page:
     folds = folded(members)
     facts = {"title": rows[0].title if rows else "", "members": members, "folds": folds, "picture": laid_out(folds)}
     return Page("graph", {"crawl": crawl, "page": page_of(page), "marks": marks, **facts})
+
+
+def _keys_of_served(ask: Ask, row: Any) -> set[str]:
+    """No browser noted what such a page loads, but its markup tells."""
+    found = links_in_dom(dom_of(ask.catalog, row)[0])
+    urls = [row.page, *(link.url for link in found if link.role in (Role.RESOURCE, Role.FRAME))]
+    return {request_key(Request(url)) for url in urls}
 
 
 def _sightings(ask: Ask) -> list[Any]:

@@ -1,0 +1,33 @@
+"""The picture of a page's states."""
+
+from itertools import combinations
+
+import pytest
+
+from statewarc.model.actions import Action, Event
+from statewarc.web.folding import Member, folded
+from statewarc.web.layout import WIDTH, laid_out
+
+
+def click(xpath: str) -> Action:
+    return Action(Event.CLICK, f"/html/body/{xpath}", xpath)
+
+
+SHAPES = {
+    "lists of items": [(click(f"a[{n}]"),) for n in range(10)]
+    + [(click(f"a[{n % 10}]"), click(f"ul[1]/li[{n}]")) for n in range(290)],
+    "a long chain": [(click("button[1]"),) * n for n in range(1, 301)],
+    "no two alike": [(click(f"x-{n}[1]"),) for n in range(300)],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_300_states_make_a_picture_that_fits_a_screen_or_two(shape):
+    members = [Member(str(n), path, True, "") for n, path in enumerate([(), *SHAPES[shape]])]
+    picture = laid_out(folded(members))
+    drawn = [member for box in picture.boxes for member in [dot[2] for dot in box.dots] or box.fold.members]
+    assert sorted(drawn, key=lambda member: int(member.id)) == members
+    assert picture.width < 1100 and picture.height < 1200
+    assert len(picture.arrows) == len(picture.boxes) - 1
+    for one, other in combinations(picture.boxes, 2):
+        assert abs(one.x - other.x) > WIDTH or one.y + one.height < other.y or other.y + other.height < one.y
