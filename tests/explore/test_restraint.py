@@ -31,7 +31,7 @@ def test_a_calendar_or_a_counter_is_cut_and_reported_as_a_trap(strategy, text):
 
 
 @every_strategy
-@pytest.mark.parametrize("text", [word, lambda n: " ".join(f"Order {10_000 + n * 10 + row}" for row in range(10))])
+@pytest.mark.parametrize("text", [word, lambda n: " ".join(f"Order {n * 10 + row}" for row in range(10))])
 def test_a_pager_with_new_rows_runs_to_its_end(strategy, text):
     run = explore(pager(text, last=399), method(strategy))
     assert len(run.graph.states) == 400
@@ -39,8 +39,8 @@ def test_a_pager_with_new_rows_runs_to_its_end(strategy, text):
 
 
 def test_a_calendar_goes_on_while_it_has_entries():
-    run = explore(pager(lambda n: f"{month(n)} {word(n) if n % 6 == 0 and n <= 36 else ''}"))
-    assert f"{month(36)} {word(36)}" in run.lines
+    run = explore(pager(lambda n: f"{month(n)} {word(n) if n % 6 == 0 and n <= 60 else ''}"))
+    assert f"{month(60)} {word(60)}" in run.lines
 
 
 def panels(count: int) -> Site:
@@ -115,6 +115,6 @@ def test_what_a_templates_first_pages_teach_spares_its_later_ones():
 
 
 def test_the_users_stop_rule_keeps_a_state_without_exploring_it():
-    run = explore(pager(word), method(stop=lambda view: word(3) in view.text))
+    run = explore(pager(word), method(stop=lambda node: word(3) in node.view.text))
     assert [state.explored for state in run.graph.states] == [True, True, True, False]
     assert run.omitted == {STOP_RULE: 1}
