@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from statewarc.archive.search.index import Index
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import all_crawls
-from statewarc.catalog.queries.lookups import last_request, page_count
+from statewarc.catalog.queries.lookups import last_request, state_count
 from statewarc.model.errors import InputError
 from statewarc.web import links
 from statewarc.web.background import Answer, Background
@@ -91,5 +91,5 @@ class Ask:
 
     def _edition(self, crawl: int) -> Hashable:
         row = self.crawls[crawl]
-        progress = None if row.finished else (last_request(self.catalog, crawl), page_count(self.catalog, crawl))
+        progress = None if row.finished else (last_request(self.catalog, crawl), state_count(self.catalog, crawl))
         return row.started, row.finished, progress

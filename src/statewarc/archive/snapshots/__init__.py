@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 from statewarc.archive.snapshots.addresses import Addresses
 from statewarc.archive.snapshots.exits import exits_by_element
@@ -9,7 +11,8 @@ from statewarc.archive.snapshots.tree import closed, tree_of
 from statewarc.archive.snapshots.writer import Saved, Writer
 from statewarc.archive.states import dom_of, find_state
 from statewarc.catalog.database import Catalog
-from statewarc.catalog.queries.lookups import page_edges, states_named
+from statewarc.catalog.queries.graphs import page_state_rows
+from statewarc.catalog.queries.lookups import page_edges
 from statewarc.catalog.rows import state_of
 from statewarc.model.graphs import Document, State
 
@@ -28,8 +31,12 @@ def snapshot_html(
     documents = {each.frame.lower(): _saved(each, each.html) for each in dom}
     elements = (element for saved in documents.values() for element in saved.tree.descendants())
 
+    @cache
+    def siblings() -> dict[str, Any]:
+        return {each.id: each for each in page_state_rows(catalog, crawl, row.page)}
+
     def state_named(name: str) -> State | None:
-        return next(map(state_of, states_named(catalog, crawl, [name])), None)
+        return state_of(siblings()[name]) if name in siblings() else None
 
     exits = exits_by_element(state_of(row), page_edges(catalog, crawl, row.page), elements, state_named)
     return _encodable(Writer(documents, exits, addresses).document())

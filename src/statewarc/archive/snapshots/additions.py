@@ -10,7 +10,7 @@ NOT_CAPTURED, WITHHELD = "statewarc-not-captured", "statewarc-withheld"
 
 _NOTICES = {
     NOT_CAPTURED: "Not captured. The archive does not hold what this leads to from here.",
-    WITHHELD: "Not captured. This would have changed something on the site, so its request was withheld.",
+    WITHHELD: "Not captured. The crawler tried this, but its request was withheld.",
 }
 
 # Important, since the site's own rules are not ours to know.

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 from statewarc.archive.graphs import Destinations
 from statewarc.catalog.database import Catalog
-from statewarc.catalog.queries.lookups import captures_of_key, page_count
+from statewarc.catalog.queries.lookups import captures_of_key, state_count
 from statewarc.model.captures import Capture
 from statewarc.model.http import Request
 from statewarc.rules.keys import request_key
@@ -62,10 +62,10 @@ def _fragment(written: str) -> str:
 
 
 def destinations_of(catalog: Catalog, crawl: int) -> Destinations:
-    return _destinations(catalog, crawl, page_count(catalog, crawl))
+    return _destinations(catalog, crawl, state_count(catalog, crawl))
 
 
 @lru_cache(maxsize=2)
-def _destinations(catalog: Catalog, crawl: int, pages: int) -> Destinations:
-    """They take a pass over the crawl, and hold until it gains a page."""
+def _destinations(catalog: Catalog, crawl: int, states: int) -> Destinations:
+    """They take a pass over the crawl, and hold until it gains a state."""
     return Destinations(catalog, crawl)

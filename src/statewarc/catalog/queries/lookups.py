@@ -13,8 +13,8 @@ from statewarc.model.captures import Capture
 from statewarc.model.graphs import Edge
 
 
-def page_count(catalog: Catalog, crawl: int) -> int:
-    (row,) = rows(catalog, select(func.count()).where(pages.c.crawl == crawl))
+def state_count(catalog: Catalog, crawl: int) -> int:
+    (row,) = rows(catalog, select(func.count()).where(states.c.crawl == crawl))
     return int(row[0])
 
 
