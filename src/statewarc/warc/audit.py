@@ -21,7 +21,9 @@ from statewarc.warc.reader import DAMAGE, RecordStream, open_record
 UNREADABLE = "the bytes are not a whole record"
 WRONG_BLOCK = "the block does not match its digest"
 WRONG_PAYLOAD = "the payload does not match its digest"
+WRONG_WRAPPING = "a gzip header differs from the one before it"
 
+_GZIP_HEADER_SIZE = 10
 _GZIP_START = b"\x1f\x8b\x08"
 
 
@@ -37,6 +39,7 @@ def audit(folder: Path, name: str, end: int | None = None) -> Iterator[Written |
     with (folder / name).open("rb", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)
         offset, end = 0, size if end is None else min(end, size)
+        last_wrapping = b""
         while offset < end:
             try:
                 written, reasons = _checked(file, name, offset)
@@ -45,6 +48,10 @@ def audit(folder: Path, name: str, end: int | None = None) -> Iterator[Written |
                 yield Flaw(Location(name, offset, following - offset), UNREADABLE)
                 offset = following
             else:
+                # No checksum covers a gzip header, but one writer makes them all alike.
+                wrapping = os.pread(file.fileno(), _GZIP_HEADER_SIZE, offset)
+                reasons += [WRONG_WRAPPING] if last_wrapping not in (b"", wrapping) else []
+                last_wrapping = wrapping
                 yield from (Flaw(written.record.location, reason, written.record.url) for reason in reasons)
                 yield written
                 offset += written.record.location.length

@@ -12,7 +12,7 @@ from statewarc.catalog.queries.crawls import all_crawls
 from statewarc.catalog.queries.stored import capture_rows_by_place, file_rows
 from statewarc.catalog.rows import capture_of, location_of
 from statewarc.model.captures import Capture, Location
-from statewarc.warc.audit import Flaw, audit, is_original
+from statewarc.warc.audit import UNREADABLE, Flaw, audit, is_original
 from statewarc.warc.captures import NOTE_FIELD, Written, capture_from
 from statewarc.warc.fields import format_uri
 
@@ -71,12 +71,13 @@ class _Check:
         for each in found:
             if isinstance(each, Flaw):
                 self.findings.add(each.reason, each.url, each.location)
+                before = each if each.reason == UNREADABLE else before
             else:
                 self.findings.records += 1
                 self.pages.take(crawl, each)
                 if each.fields.get(NOTE_FIELD) and (capture := self._capture(before, each)):
                     yield capture
-            before = each
+                before = each
 
     def _capture(self, response: Written | Flaw | None, request: Written) -> Capture | None:
         if isinstance(response, Flaw):

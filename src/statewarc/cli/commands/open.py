@@ -33,7 +33,7 @@ def command(collection: Collection, reference: str, crawl: int | None, browser: 
 
     def missed(miss: Miss) -> None:
         line = f"Not captured: {miss.request.method} {miss.request.url} ({miss.reason})"
-        if line not in told:
+        if line not in told and not miss.request.url.endswith("/favicon.ico"):  # a window asks for one by itself
             told.add(line)
             click.echo(one_line(line), err=True)
 
