@@ -1,5 +1,6 @@
 """Crawling little pages with the real browser, and reading back the states."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sites import Page, Site, serve
@@ -49,15 +50,21 @@ class Crawled:
         return [hit.target for hit in self.site.hits]
 
 
-def explore(folder, routes, tls: bool = False, start: str = "", hooks=None, **settings) -> Crawled:
-    """`routes` may be just the start page."""
+@contextmanager
+def crawled_once(folder, routes, tls: bool = False, **options):
+    """The site is served until the block ends. `routes` may be just the start page."""
     routes = {"/": routes} if isinstance(routes, str) else routes
     with serve({"/data/*": data, **routes}, tls=tls) as site:
-        return again(Crawled(site, Collection(folder)), start, hooks, **settings)
+        yield again(Crawled(site, Collection(folder)), **options)
 
 
-def again(crawled: Crawled, start: str = "", hooks=None, **settings) -> Crawled:
+def explore(folder, routes, **options) -> Crawled:
+    with crawled_once(folder, routes, **options) as crawled:
+        return crawled
+
+
+def again(crawled: Crawled, hooks=None, **settings) -> Crawled:
     """Crawl a site that is being served."""
     crawled.site.hits.clear()
-    crawled.collection.crawl(crawled.site.url + start, Settings(**DEFAULTS | settings), **hooks or {})
+    crawled.collection.crawl(crawled.site.url, Settings(**DEFAULTS | settings), **hooks or {})
     return crawled

@@ -9,7 +9,7 @@ from browsing import app, explore
 from sites import Page, serve
 
 from statewarc import InputError, StatewarcError
-from statewarc.browser import session
+from statewarc.browser import launch, session
 
 HONEST = "<button onclick=\"show('it')\">More</button>"
 
@@ -106,3 +106,12 @@ def test_a_browser_that_cannot_start_has_its_last_words_told(tmp_path):
     program.chmod(0o755)
     with pytest.raises(StatewarcError, match=r"did not start \(libnss3.so is missing\)"):
         explore(tmp_path / "collection", app(HONEST), browser=str(program))
+
+
+def test_with_no_chromium_the_light_engine_stands_in_and_the_report_says_so(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(launch, "_SHELLS", ())
+    monkeypatch.setattr(launch, "_BROWSERS", ())
+    crawled = explore(tmp_path, app(HONEST), engine="auto")
+    assert crawled.shows("content of it")
+    assert "using the light engine" in caplog.text
+    assert "light engine: no CSS hover" in str(crawled.report)

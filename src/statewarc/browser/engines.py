@@ -1,8 +1,7 @@
 """Which engine a crawl's tabs run on."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 
 from statewarc.browser.launch import find_browser
 from statewarc.browser.light import LightTab, find_light_engine
@@ -11,11 +10,20 @@ from statewarc.model.errors import StatewarcError
 from statewarc.model.settings import Exploring
 
 
-def choose_engine(settings: Exploring) -> Callable[[], BrowserTab]:
+@dataclass(frozen=True, slots=True)
+class Engine:
+    kind: type[BrowserTab]
+    program: str
+
+    def tab(self) -> BrowserTab:
+        return self.kind(self.program)
+
+
+def choose_engine(settings: Exploring) -> Engine:
     if settings.engine == "light":
-        return partial(LightTab, find_light_engine())
+        return Engine(LightTab, find_light_engine())
     try:
-        return partial(ChromiumTab, find_browser(settings.browser))
+        return Engine(ChromiumTab, find_browser(settings.browser))
     except StatewarcError as no_chromium:
         if settings.engine == "chromium" or settings.browser:
             raise
@@ -24,4 +32,4 @@ def choose_engine(settings: Exploring) -> Callable[[], BrowserTab]:
         except StatewarcError:
             raise no_chromium from None
     logging.getLogger("statewarc").warning("no Chromium or Chrome found: using the light engine, which reaches less")
-    return partial(LightTab, program)
+    return Engine(LightTab, program)

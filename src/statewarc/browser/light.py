@@ -31,10 +31,12 @@ def find_light_engine() -> str:
 
 
 class LightTab(BrowserTab):
+    caveat = "light engine: no CSS hover, animations, inner scrolling, downloads or frames of other origins"
+
     async def _start(self) -> Browser:
         outbox: asyncio.Queue[bytes] = asyncio.Queue()
         browser = Browser(self._program, outbox.put_nowait)
-        browser.cdp.intercepts_on_page = True
+        browser.cdp.intercepts_on_page, browser.has_layout = True, False
         address = f"{browser.folder}/cdp"
         options = ("serve", "--unix-socket", address, *_OPTIONS)
         async with browser.starting(_SHELL, options, LIGHTPANDA_DISABLE_TELEMETRY="true"):

@@ -28,6 +28,7 @@ class Browser(asyncio.SubprocessProtocol):
         self.folder = tempfile.mkdtemp(prefix="statewarc-browser-")
         self.frame = ""
         """The id of the page's main frame."""
+        self.has_layout = True
         self.exited = asyncio.Event()
         self.belongings = AsyncExitStack()
         """Closed when the browser stops."""

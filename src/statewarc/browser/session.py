@@ -112,7 +112,8 @@ class Session:
             self.traffic.cookies_at_load = await self._cookies()
         self.traffic.begin_action(action if not css else replace(action, xpath=css, value=""))
         fields = {"event": action.event, "xpath": action.xpath, "label": action.label, "value": action.value}
-        order = {"begin": True, "action": fields | {"tag": action.tag, "css": css, "trusted": self.traffic.tests_trust}}
+        by_hand = self.browser.has_layout if action.event is Event.HOVER else self.traffic.tests_trust
+        order = {"begin": True, "action": fields | {"tag": action.tag, "css": css, "byHand": by_hand}}
         report = await self.settle(order, glance=glance)
         if report.get("gone"):
             raise StepError("the element was gone")

@@ -20,6 +20,9 @@ _SCREEN = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False
 
 
 class BrowserTab(ABC):
+    caveat = ""
+    """What the report should say of each page that this engine explored."""
+
     def __init__(self, program: str) -> None:
         self._program = program
         self._session: Session | None = None

@@ -34,8 +34,8 @@ class Browsers:
         self, settings: Exploring, gateway: Gateway, records: Records, regret: Callable[[str], None], hooks: Hooks
     ) -> None:
         """`regret` is told of each page that was spared and should be explored after all."""
-        engine = cache(lambda: choose_engine(settings))  # Not before a page needs it.
-        self._pool = TabPool(settings.tabs, lambda: engine()())
+        self._engine = cache(lambda: choose_engine(settings))  # Not before a page needs it.
+        self._pool = TabPool(settings.tabs, lambda: self._engine().tab())
         self._means = Means(settings, hooks, gateway, CounterAware(gateway), records.ledger, self._pool, self._payload)
         self._ledger = records.ledger
         self._warcs = records.warcs.folder
@@ -80,6 +80,8 @@ class Browsers:
         for spared in template.learn(build, content, graph, self._read_scripts(template, survey.exchanges())):
             self._ledger.remember(spared, pack(Memory()))
             self._regret(spared)
+        if graph.loads and (caveat := self._engine().kind.caveat):
+            return replace(graph, omissions=(*graph.omissions, Omission(OmissionKind.SKIPPED, caveat)))
         return graph
 
     def _spares(self, url: str, build: Build, template: Template, memory: Memory) -> bool:

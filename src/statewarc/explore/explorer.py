@@ -79,6 +79,8 @@ class Explorer:
                 return self._urgent.popleft()
             if not self.chart.open:
                 break
+            if at and self.may_restore and (key := _way_back(at)):
+                return self.claim(Trial(at, key))
             if not (choice := self.method.strategy.choose(self.chart, at)):
                 self.chart.open.clear()
                 break
@@ -240,3 +242,12 @@ class Explorer:
         if key not in node.results:
             node.todo[key] = node.controls[key]
             self.chart.open[node] = None
+
+
+def _way_back(node: Node) -> Key | None:
+    """What folds a page up tends to unfold it too. To find that out at once saves a load each time a tab ends up here."""
+    if node.exits or node.entry is None or node.staleness < Novelty.NOTHING.value:
+        return None
+    came_by = node.entry.control.action
+    alike = (key for key, control in node.todo.items() if control.action.xpath == came_by.xpath and not control.barred)
+    return next((key for key in alike if node.todo[key].action.event is came_by.event), None)

@@ -50,8 +50,8 @@ export function aimAt(element) {
   return [...lineOf(hit)].includes(element) ? point : undefined;
 }
 
-function useMouse(element, { event, trusted, covered }) {
-  const point = (trusted || event === "hover") && !covered && aimAt(element);
+function useMouse(element, { event, byHand }) {
+  const point = byHand && aimAt(element);
   if (point) return { point };
   const { x: clientX, y: clientY } = centreOf(element) ?? {};
   const button = event === "contextmenu" ? 2 : 0;
@@ -62,7 +62,7 @@ function useMouse(element, { event, trusted, covered }) {
     const detail = type === "dblclick" ? 2 : 1;
     const place = { view: globalThis, clientX, clientY, pointerId: 1, pointerType: "mouse", isPrimary: true };
     const init = { ...place, bubbles, cancelable: true, composed: true, button, buttons, detail };
-    if (element.dispatchEvent(new Kind(type, init)) && type === "mousedown") element.focus({ preventScroll: true });
+    if (element.dispatchEvent(new Kind(type, init)) && type === "mousedown") element.focus?.({ preventScroll: true });
   }
 }
 

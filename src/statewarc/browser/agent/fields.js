@@ -11,7 +11,7 @@ const GROUP_REACH = 3;
 /** What the field itself suggests. With nothing, the crawler takes a word from the page. */
 function suggestion(field) {
   if (field.type === "number") return field.getAttribute("min") ?? "1";
-  return field.list?.options[0]?.value || TYPED[field.type] || EXAMPLE.exec(field.placeholder)?.[1].trim() || "";
+  return field.list?.querySelector("option")?.value || TYPED[field.type] || EXAMPLE.exec(field.placeholder)?.[1].trim() || "";
 }
 
 /** The [event, value] pairs that a field offers. `given` holds the user's values for it. */

@@ -53,7 +53,7 @@ function hoverTargetsIn(root, hovered, shown) {
 
 export function cssHoverTargets() {
   return new Set([document, ...shadowRoots.values()].flatMap((root) =>
-    [...root.styleSheets, ...root.adoptedStyleSheets ?? []]
+    [...root.styleSheets ?? [], ...root.adoptedStyleSheets ?? []]
       .flatMap(revealingSelectors)
       .flatMap(([hovered, shown]) => hoverTargetsIn(root, hovered, shown))
   ));

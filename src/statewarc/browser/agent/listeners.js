@@ -58,8 +58,8 @@ export function listenersOf(target) {
   return heard;
 }
 
-export function installListeners() {
-  wrap(EventTarget.prototype, "addEventListener", (call, self, [type, listener]) => {
+function watchListeners(owner) {
+  wrap(owner, "addEventListener", (call, self, [type, listener]) => {
     call();
     if (!listener) return;
     const target = self ?? globalThis;
@@ -68,8 +68,14 @@ export function installListeners() {
     types.set(type, (types.get(type) ?? new Set()).add(listener));
     typesHeard.add(type);
   });
-  wrap(EventTarget.prototype, "removeEventListener", (call, self, [type, listener]) => {
+  wrap(owner, "removeEventListener", (call, self, [type, listener]) => {
     call();
     added.get(self ?? globalThis)?.get(type)?.delete(listener);
   });
+}
+
+export function installListeners() {
+  watchListeners(EventTarget.prototype);
+  // The light engine's window has methods of its own.
+  if (globalThis.addEventListener !== EventTarget.prototype.addEventListener) watchListeners(globalThis);
 }

@@ -29,8 +29,8 @@ const everywhere = {
     const [outer, ...inner] = action.xpath.split(FRAME_STEP);
     if (!inner.length) return act(action);
     const frame = elementAt(outer);
-    const reachable = frame && (action.trusted || action.event === "hover") && aimAt(frame);
-    const result = await callFrame(frame, "act", { ...action, xpath: inner.join(FRAME_STEP), covered: !reachable });
+    const byHand = Boolean(frame && action.byHand && aimAt(frame));
+    const result = await callFrame(frame, "act", { ...action, xpath: inner.join(FRAME_STEP), byHand });
     if (!result?.point) return result ?? { gone: true };
     const { left, top } = frame.getBoundingClientRect();
     return { point: { x: result.point.x + left + frame.clientLeft, y: result.point.y + top + frame.clientTop } };

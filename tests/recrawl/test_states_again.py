@@ -1,0 +1,181 @@
+"""A second crawl explores only what has changed, and ends with what a first crawl would."""
+
+import hashlib
+import json
+from itertools import count
+
+import pytest
+from browsing import Crawled, again, app, crawled_once
+from crawling import payloads, table
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sites import Page
+
+from statewarc import Collection
+from statewarc.catalog import rows, schema
+from statewarc.crawl import survey
+
+TREE = """async function go(name) {
+    const node = await (await fetch('/node/' + name)).json();
+    $('#out').textContent = node.text;
+    $('nav').replaceChildren(...node.links.map((to) =>
+        Object.assign(document.createElement('button'), {textContent: to, onclick: () => go(to)})));
+} go('root')"""
+
+
+def validated(body: str, media_type: str = "application/json"):
+    tag = {"ETag": f'"{hashlib.md5(body.encode()).hexdigest()}"'}
+    return lambda hit: (
+        Page(status=304, headers=tag)
+        if hit.headers["If-None-Match"] == tag["ETag"]
+        else Page(body, media_type, headers=tag)
+    )
+
+
+def edition(nodes: dict, footer: str = "") -> dict:
+    routes = {f"/node/{name}": validated(json.dumps({"text": text, "links": to})) for name, (text, to) in nodes.items()}
+    return routes | {"/": app(f"<nav></nav><footer>{footer}</footer>", TREE)}
+
+
+FIRST = {
+    "root": ("Welcome", ["ants", "bees"]),
+    "ants": ("About ants", ["queen"]),
+    "bees": ("About bees", ["drone"]),
+    "queen": ("The queen", []),
+    "drone": ("The drone", []),
+}
+
+
+def loads(crawled) -> int:
+    return crawled.report["totals"]["loads"]
+
+
+def changed_states(crawled) -> list[str]:
+    return sorted(change["kind"] for change in crawled.collection.changes() if change["state"])
+
+
+def test_an_unchanged_app_is_carried_over_with_no_browser(tmp_path):
+    with crawled_once(tmp_path, edition(FIRST)) as crawled:
+        before = crawled.states, crawled.edges
+        again(crawled, browser="/no/browser/is/needed")
+    assert (crawled.states, crawled.edges) == before
+    assert {f"/node/{name}" for name in FIRST} <= set(crawled.asked)
+
+
+def test_changed_json_behind_an_unchanged_page_is_found_and_its_state_keeps_its_id(tmp_path):
+    with crawled_once(tmp_path, edition(FIRST)) as crawled:
+        (old,) = (state for state in crawled.states if "The drone" in state["text"])
+        crawled.site.routes.update(edition(FIRST | {"drone": ("The worker", [])}))
+        again(crawled)
+    assert [state["id"] for state in crawled.states if "The worker" in state["text"]] == [old["id"]]
+    assert changed_states(crawled) == ["changed"]
+    assert loads(crawled) == 1
+
+
+def test_a_state_keeps_its_id_when_its_control_moves(tmp_path):
+    with crawled_once(tmp_path, edition(FIRST)) as crawled:
+        old = {state["text"]: state["id"] for state in crawled.states[1:]}
+        crawled.site.routes.update(edition(FIRST | {"root": ("Welcome", ["new", "ants", "bees"]), "new": ("New", [])}))
+        again(crawled)
+    assert old.items() < {state["text"]: state["id"] for state in crawled.states}.items()
+    assert changed_states(crawled) == ["added", "changed"]
+
+
+def test_states_that_are_gone_are_retired_and_not_asked_for(tmp_path):
+    with crawled_once(tmp_path, edition(FIRST)) as crawled:
+        crawled.site.routes.update(edition(FIRST | {"bees": ("About bees", [])}))
+        again(crawled)
+    assert not crawled.shows("The drone")
+    assert "/node/drone" not in crawled.asked
+
+
+def test_a_new_timestamp_does_not_send_the_browser_back(tmp_path):
+    with crawled_once(tmp_path, edition(FIRST, "Generated 2026-01-05 10:00:00")) as crawled:
+        crawled.site.routes.update(edition(FIRST, "Generated 2026-01-12 10:30:00"))
+        again(crawled, browser="/no/browser/is/needed")
+    assert len(crawled.states) == len(FIRST)
+
+
+def test_data_that_was_loaded_early_and_shown_late_is_not_carried_over_stale(tmp_path):
+    script = (
+        "fetch('/word').then((r) => r.text()).then((word) => $('button').onclick = () => $('#out').textContent = word)"
+    )
+    with crawled_once(tmp_path, {"/": app("<button>Show</button>", script), "/word": "old word"}) as crawled:
+        crawled.site.routes["/word"] = "new word"
+        again(crawled)
+    assert crawled.shows("new word")
+    assert not crawled.shows("old word")
+
+
+def test_a_post_is_sent_once_a_crawl_and_never_with_a_stale_token(tmp_path):
+    tokens = (f"{n:x}" * 8 for n in count(0xA1B2))
+    current = []
+
+    def home(_):
+        current[:] = [next(tokens)]
+        send = "fetch('/rows', {method: 'POST', headers: {'X-CSRF-Token': $('meta').content}})"
+        return app(
+            f"<meta name=csrf-token content={current[0]}>",
+            send + ".then((r) => r.text()).then((t) => out.textContent = t)",
+        )
+
+    routes = {
+        "/": home,
+        "/rows": lambda hit: "The rows" if [hit.headers["X-CSRF-Token"]] == current else Page(status=403),
+    }
+    with crawled_once(tmp_path, routes) as crawled:
+        again(crawled)
+    assert crawled.shows("The rows")
+    assert crawled.asked.count("/rows") == 1
+
+
+def test_work_that_a_limit_cut_short_goes_on(tmp_path):
+    with crawled_once(tmp_path, edition(FIRST), max_states=3) as crawled:
+        assert len(crawled.states) == 3
+        again(crawled, max_states=100)
+    assert len(crawled.states) == len(FIRST)
+    assert crawled.report["overall"]["states_carried"] == 3
+
+
+def test_a_sample_notices_that_a_script_depends_on_the_date(tmp_path, monkeypatch):
+    page = app("", "$('#out').textContent = new Date().getFullYear() < 2100 ? 'Coming soon' : 'Open at last'")
+    with crawled_once(tmp_path, {"/": page}) as crawled:
+        monkeypatch.setattr(survey, "time", lambda: 5e9)
+        monkeypatch.setattr(survey, "_SAMPLED_SHARE", 1)
+        again(crawled)
+    assert [state["text"] for state in crawled.states] == ["Open at last"]
+
+
+NAMES = ["root", "ant", "bee", "cat", "doe", "elk"]
+NODE = st.tuples(st.sampled_from(["red", "green", "blue"]), st.lists(st.sampled_from(NAMES), max_size=3, unique=True))
+SITE = st.fixed_dictionaries(dict.fromkeys(NAMES, NODE))
+MUTATION = st.dictionaries(st.sampled_from(NAMES), NODE, max_size=2)
+
+
+def essence(crawled):
+    """The latest crawl's payloads and graph."""
+    folder, latest = crawled.collection.folder, crawled.collection.crawls()[-1]["id"]
+    sent = {(row.url, row.digest) for row in table(folder, schema.requests, latest) if row.fate == rows.SENT}
+    text = {state["id"]: state["text"] for state in crawled.states}
+    assert payloads(folder)
+    return (
+        sent,
+        sorted(text.values()),
+        {(text[edge["from"]], edge["label"], text[edge["to"]]) for edge in crawled.edges},
+    )
+
+
+@settings(max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
+@given(nodes=SITE, mutations=st.lists(MUTATION, min_size=2, max_size=3))
+def test_each_incremental_crawl_equals_a_full_crawl_of_that_edition(
+    tmp_path_factory: pytest.TempPathFactory, nodes, mutations
+):
+    def routes():
+        return edition({name: (f"The {colour} {name}", to) for name, (colour, to) in nodes.items()})
+
+    with crawled_once(tmp_path_factory.mktemp("incremental"), routes()) as incremental:
+        for mutation in mutations:
+            nodes |= mutation
+            incremental.site.routes.update(routes())
+            full = Crawled(incremental.site, Collection(tmp_path_factory.mktemp("full")))
+            assert essence(again(incremental)) == essence(again(full))

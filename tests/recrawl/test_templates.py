@@ -1,0 +1,52 @@
+"""In `auto` mode the browser sees a sample of the pages that are built alike, and nothing is lost by it."""
+
+from browsing import again, crawled_once, explore
+from crawling import links, omissions
+from sites import Page
+
+from statewarc.crawl.browse import SPARED
+
+SCRIPT = """const ask = (name) => fetch('/data/' + name).then((r) => r.text()).then((text) => out.textContent = text);
+for (const more of document.querySelectorAll('.extra')) more.onclick = () => ask('extra');"""
+
+
+def manual(pages: int, markup=lambda n: "", script: str = "") -> dict:
+    def page(n: int) -> str:
+        name = f"{n:03}".translate(str.maketrans("0123456789", "aeioubdfgh"))
+        return f"<h1>Chapter {name}</h1><p id=out></p>{markup(n)}<script src=/app.js></script>"
+
+    routes = {f"/{n}": page(n) for n in range(pages)}
+    return routes | {"/": links(*routes), "/app.js": Page(SCRIPT + script, "text/javascript")}
+
+
+def spared(crawled, crawl: int = 1) -> set[str]:
+    return {page for page, reasons in omissions(crawled.collection.folder, crawl).items() if SPARED in reasons}
+
+
+def test_the_one_page_in_a_hundred_with_an_extra_control_is_explored(tmp_path):
+    crawled = explore(tmp_path, manual(100, lambda n: "<span class=extra>More</span>" * (n == 77)))
+    assert crawled.shows("content of extra")
+    assert len(spared(crawled)) > 80
+    assert len(crawled.states) == 102
+
+
+def test_pages_that_each_load_their_own_data_are_all_explored(tmp_path):
+    crawled = explore(tmp_path, manual(25, script="ask(location.pathname.slice(1))"))
+    assert all(f"/data/{n}" in crawled.asked for n in range(25))
+
+
+def test_a_sample_that_finds_something_sends_the_spared_pages_back(tmp_path):
+    script = "const n = +location.pathname.slice(1); if (n > 12) ask(n)"
+    crawled = explore(tmp_path, manual(45, script=script), connections=1)
+    assert all(f"/data/{n}" in crawled.asked for n in range(13, 45))
+    assert all(crawled.shows(f"content of {n}") for n in range(13, 45))
+
+
+def test_states_mode_spares_none(tmp_path):
+    assert explore(tmp_path, manual(12), mode="states").report["totals"]["pages_in_browser"] == 13
+
+
+def test_the_next_crawl_spares_the_same_pages(tmp_path):
+    with crawled_once(tmp_path, manual(30)) as crawled:
+        again(crawled, browser="/no/browser/is/needed")
+    assert spared(crawled, 2) == spared(crawled, 1) != set()
