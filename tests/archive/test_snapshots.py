@@ -72,6 +72,20 @@ def test_each_picture_of_a_srcset_points_into_the_archive():
     assert rewritten_srcset("a,b.png, c.png 2x,d.png 3x", "/".__add__) == "/a,b.png, /c.png 2x, /d.png 3x"
 
 
+def test_every_accordion_of_a_crawled_page_opens_from_any_state(tmp_path):
+    panel = '<div><h2 onclick="this.nextSibling.hidden ^= 1">Question {0}</h2><p hidden>Answer {0}</p></div>'
+    with serve({"/": "".join(map(panel.format, "ABCD"))}) as site:
+        Collection(tmp_path).crawl(site.url, Settings(delay=0))
+    texts = {state["id"]: state["text"] for state in Collection(tmp_path).graph().states}
+    assert 4 < len(texts) < 16
+    with Catalog.open(tmp_path) as catalog:
+        for name, text in texts.items():
+            page = LexborHTMLParser(snapshot_html(catalog, 1, name, resource=str, state=str))
+            for letter, link in zip("ABCD", page.css("h2 a"), strict=True):
+                if f"Answer {letter}" not in text:
+                    assert f"Answer {letter}" in texts[link.attributes["href"]]
+
+
 def snapshot_of(folder, markup, **routes):
     with serve({"/": markup, **routes}) as site:
         Collection(folder).crawl(site.url, Settings(mode="static", delay=0, retries=0))

@@ -32,9 +32,9 @@ def page_row(catalog: Catalog, crawl: int, url: str) -> Any | None:
 
 
 def state_sightings(catalog: Catalog, state: str) -> list[Any]:
-    """The state's row in each crawl that has it, oldest first."""
+    """The state's row in each crawl that has it."""
     query = select(states).where(states.c.crawl.in_(select(crawls.c.id)), states.c.id == state)
-    return list(rows(catalog, query.order_by(states.c.crawl)))
+    return list(rows(catalog, query))
 
 
 def states_named(catalog: Catalog, crawl: int, ids: Collection[str]) -> list[Any]:
@@ -42,9 +42,9 @@ def states_named(catalog: Catalog, crawl: int, ids: Collection[str]) -> list[Any
 
 
 def request_rows(catalog: Catalog, keys: Collection[str], crawl: int | None = None) -> list[Any]:
-    """In one crawl or in all, oldest first."""
+    """In one crawl or in all, oldest first. An imported crawl may be older than those before it."""
     found = list(rows(catalog, select(requests).where(requests.c.key.in_(keys))))
-    return sorted((row for row in found if crawl in (None, row.crawl)), key=lambda row: (row.crawl, row.id))
+    return sorted((row for row in found if crawl in (None, row.crawl)), key=lambda row: (row.time, row.id))
 
 
 def request_row(catalog: Catalog, row_id: int) -> Any | None:

@@ -83,5 +83,5 @@ def _keys_of_served(ask: Ask, row: Any) -> set[str]:
 
 def _sightings(ask: Ask) -> list[Any]:
     if found := state_sightings(ask.catalog, ask.parts["state"]):
-        return found
+        return sorted(found, key=lambda row: ask.crawls[row.crawl].started)
     raise NotFoundError(f"No crawl of this collection has a state {ask.parts['state']}.")
