@@ -27,8 +27,6 @@ class Connection:
         """By the name of the event."""
         self.session = ""
         """That of the one page that we drive."""
-        self.intercepts_on_page = False
-        """Chromium's workers and pop-ups escape the page's session. The light engine intercepts on no other."""
         self._ids = count(1)
         self._awaited: dict[int, asyncio.Future[Json]] = {}
         self._failure = ""

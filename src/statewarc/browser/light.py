@@ -8,7 +8,7 @@ from pathlib import Path
 import aiohttp
 
 from statewarc.browser.cdp import BrowserGoneError
-from statewarc.browser.process import Browser
+from statewarc.browser.process import Browser, Quirks
 from statewarc.browser.tab import BrowserTab
 from statewarc.model.errors import StatewarcError
 from statewarc.model.views import CRASHED
@@ -20,6 +20,7 @@ _OPTIONS = (
     *("--load-resources", "iframe", "--load-resources", "stylesheet", "--load-resources", "worker"),
     *("--http-timeout", "0", "--http-proxy", "http://0.0.0.0:1", "--block-cidrs", "0.0.0.0/0", "--block-cidrs", "::/0"),
 )
+_QUIRKS = Quirks(has_layout=False, intercepts_on_page=True, cuts_cookies=True)
 _KNOCK_SECONDS = 0.005
 
 
@@ -35,8 +36,7 @@ class LightTab(BrowserTab):
 
     async def _start(self) -> Browser:
         outbox: asyncio.Queue[bytes] = asyncio.Queue()
-        browser = Browser(self._program, outbox.put_nowait)
-        browser.cdp.intercepts_on_page, browser.has_layout = True, False
+        browser = Browser(self._program, outbox.put_nowait, _QUIRKS)
         address = f"{browser.folder}/cdp"
         options = ("serve", "--unix-socket", address, *_OPTIONS)
         async with browser.starting(_SHELL, options, LIGHTPANDA_DISABLE_TELEMETRY="true"):

@@ -7,6 +7,7 @@ import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import cast
 
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Connection
@@ -20,15 +21,29 @@ _KEPT_ERROR_BYTES = 2000
 _KEEPER = 'folder=$1; shift; {}; rm -rf "$folder" || (sleep 1; rm -rf "$folder")'
 
 
+@dataclass(frozen=True, slots=True)
+class Quirks:
+    """Where an engine differs from Chromium."""
+
+    has_layout: bool = True
+    intercepts_on_page: bool = False
+    """Not on the browser's session, from which no worker or pop-up escapes."""
+    cuts_cookies: bool = False
+    """The Cookie header of a paused request lacks its last character."""
+
+
+NO_QUIRKS = Quirks()
+
+
 class Browser(asyncio.SubprocessProtocol):
     """One running browser with a folder of its own, attached to its one page."""
 
-    def __init__(self, program: str, send: Callable[[bytes], None]) -> None:
+    def __init__(self, program: str, send: Callable[[bytes], None], quirks: Quirks = NO_QUIRKS) -> None:
+        self.quirks = quirks
         self.cdp = Connection(send)
         self.folder = tempfile.mkdtemp(prefix="statewarc-browser-")
         self.frame = ""
         """The id of the page's main frame."""
-        self.has_layout = True
         self.exited = asyncio.Event()
         self.belongings = AsyncExitStack()
         """Closed when the browser stops."""

@@ -38,7 +38,7 @@ class Session:
     def __init__(self, browser: Browser, page: Page) -> None:
         self.browser = browser
         self.activity = Activity(browser.cdp)
-        self.traffic = Traffic(browser.cdp, self.activity, browser.frame, page)
+        self.traffic = Traffic(browser, self.activity, page)
         self._cdp = browser.cdp
         self._hands = Hands(browser.cdp)
         self._installed: tuple[Page, Luck] | None = None
@@ -53,7 +53,7 @@ class Session:
             "Page.handleJavaScriptDialog", {"accept": event["type"] == "beforeunload"}
         )
         await asyncio.gather(
-            cdp.ask("Fetch.enable", to_page=cdp.intercepts_on_page),
+            cdp.ask("Fetch.enable", to_page=self.browser.quirks.intercepts_on_page),
             cdp.ask("Page.enable"),
             cdp.ask("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}),
             cdp.ask("Network.setCacheDisabled", {"cacheDisabled": True}),
@@ -112,7 +112,7 @@ class Session:
             self.traffic.cookies_at_load = await self._cookies()
         self.traffic.begin_action(action if not css else replace(action, xpath=css, value=""))
         fields = {"event": action.event, "xpath": action.xpath, "label": action.label, "value": action.value}
-        by_hand = self.browser.has_layout if action.event is Event.HOVER else self.traffic.tests_trust
+        by_hand = self.browser.quirks.has_layout if action.event is Event.HOVER else self.traffic.tests_trust
         order = {"begin": True, "action": fields | {"tag": action.tag, "css": css, "byHand": by_hand}}
         report = await self.settle(order, glance=glance)
         if report.get("gone"):

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from statewarc.browser.activity import Activity
-from statewarc.browser.cdp import Connection, Json
+from statewarc.browser.cdp import BrowserGoneError, Json
 from statewarc.browser.page import Page
+from statewarc.browser.process import Browser
 from statewarc.browser.replies import LARGEST_BODY, NO_CONTENT, full_answer, light_answer, request_from
 from statewarc.model.actions import Action
 from statewarc.model.bounded import Recent
@@ -33,10 +34,9 @@ class Account:
 
 
 class Traffic:
-    def __init__(self, cdp: Connection, activity: Activity, main_frame: str, page: Page) -> None:
-        self._cdp = cdp
+    def __init__(self, browser: Browser, activity: Activity, page: Page) -> None:
+        self._browser = browser
         self._activity = activity
-        self._main_frame = main_frame
         self._tasks: set[asyncio.Task[None]] = set()
         self._answers: Recent[str, Json] = Recent(64)
         self._trust_testers: Recent[str, bool] = Recent(1000)
@@ -44,7 +44,7 @@ class Traffic:
         """What a fetcher raised, such as a full disk. The tab raises it in turn."""
         self.set_cookies = False
         self.begin_load(page)
-        cdp.listeners["Fetch.requestPaused"] = self._on_paused
+        browser.cdp.listeners["Fetch.requestPaused"] = self._on_paused
 
     def begin_load(self, page: Page) -> None:
         self._page = page
@@ -70,19 +70,21 @@ class Traffic:
         answer = None
         try:
             answer = await self._answer(paused, account)
+        except BrowserGoneError:
+            pass  # The step that is under way learns of it by itself.
         except Exception as error:
             self.error = self.error or error
         finally:
             verdict = "Fetch.fulfillRequest" if answer else "Fetch.failRequest"
             reply = {"requestId": paused["requestId"], **(answer or {"errorReason": "Failed"})}
-            self._cdp.tell(verdict, reply, to_page=self._cdp.intercepts_on_page)
+            self._browser.cdp.tell(verdict, reply, to_page=self._browser.quirks.intercepts_on_page)
             self._activity.answered(paused)
 
     async def _answer(self, paused: Json, account: Account) -> Json | None:
-        request, kind, page = request_from(paused), paused["resourceType"], self._page
+        request, kind, page = await self._request(paused), paused["resourceType"], self._page
         if not request.url.startswith(("http://", "https://")):
             return None
-        is_top = kind == "Document" and paused["frameId"] == self._main_frame
+        is_top = kind == "Document" and paused["frameId"] == self._browser.frame
         if is_top and not self._lets_through(request, paused, account):
             account.opened.append(request.url + paused["request"].get("urlFragment", ""))
             return NO_CONTENT
@@ -96,6 +98,15 @@ class Traffic:
         if is_top:
             self._address = request.url
         return (None if page.with_media else light_answer(kind, reply)) or self._full_answer(request, kind, reply)
+
+    async def _request(self, paused: Json) -> Request:
+        request = request_from(paused)
+        if not (self._browser.quirks.cuts_cookies and request.headers.get("Cookie")):
+            return request
+        jar = await self._browser.cdp.ask("Network.getCookies", {"urls": [request.url]})
+        names = {name for name, _ in request.headers.cookies}
+        cookies = ((each["name"], each["value"]) for each in jar["cookies"] if each["name"] in names)
+        return replace(request, headers=request.headers.with_cookies(cookies))
 
     def _lets_through(self, request: Request, paused: Json, account: Account) -> bool:
         """Another page is a link to follow later, not a state. A reload or a form's answer is this page still."""

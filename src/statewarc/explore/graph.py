@@ -80,7 +80,15 @@ def _class_of(results: list[Result], spared: bool, root: Node) -> ActionClass:
     targets = {result.target.digest for result in results if result.target}
     if targets == {root.digest} and any(result.source is not root for result in results):
         return ActionClass.RESETTING
-    return ActionClass.INDEPENDENT if spared or len(targets) == 1 else ActionClass.DEPENDENT
+    effects = {
+        _effect(result) for result in results if not (result.source.entry and result.source.entry.key == result.key)
+    }
+    return ActionClass.INDEPENDENT if len(targets) == 1 or (spared and len(effects) == 1) else ActionClass.DEPENDENT
+
+
+def _effect(result: Result) -> frozenset[str]:
+    pieces = result.target.view.pieces if result.target else ()
+    return frozenset(content for xpath, content in pieces if xpath in result.footprint)
 
 
 def _left_out(explorer: Explorer) -> Iterator[Omission]:

@@ -18,6 +18,7 @@ from statewarc.model.errors import InputError, StatewarcError
 from statewarc.model.settings import Settings
 
 _SUGGESTIONS = {
+    "serve {}": "click through the archived site, search it, and see its map",
     "report {}": "what was archived, and what was not",
     "graph {} --format dot": "every state and the clicks between them, for Graphviz",
     "requests {} --fate withheld": "the deletions that never reached the site",
