@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from statewarc.browser.cdp import Connection, Json
-from statewarc.browser.process import Browser
+from statewarc.browser.process import NO_QUIRKS, Browser, Quirks
 from statewarc.model.errors import InputError, StatewarcError
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")  # They start and load faster, but have no window.
@@ -55,6 +55,8 @@ OFFLINE = (
     "--js-flags=--max-old-space-size=2048",
 )
 HEADLESS = ("--headless", "--disable-gpu", "--mute-audio", "--hide-scrollbars", "--block-new-web-contents")
+WINDOWED = ("--window-size=1280,1040", "--test-type")  # The second hides the warning about our flags.
+_ON_DEMAND = ("--enable-begin-frame-control", "--run-all-compositor-stages-before-draw", "--allow-pre-commit-input")
 
 
 def find_browser(path: str | None = None, *, window: bool = False) -> str:
@@ -78,10 +80,15 @@ def _install_command() -> str:
     return next(commands, "sudo apt-get install chromium")
 
 
-async def start_chromium(program: str, flags: Sequence[str]) -> Browser:
+def can_draw_on_demand(program: str) -> bool:
+    return sys.platform == "linux" and Path(program).name in _SHELLS
+
+
+async def start_chromium(program: str, flags: Sequence[str], quirks: Quirks = NO_QUIRKS) -> Browser:
     """It reads commands on descriptor 3 and answers on 4, each ending in a NUL, and quits when 3 closes."""
     sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []  # As root it does not start otherwise.
-    browser = Browser(program, lambda message: browser.write(message + b"\0"))
+    browser = Browser(program, lambda message: browser.write(message + b"\0"), quirks)
+    flags = (*flags, *_ON_DEMAND) if quirks.draws_on_demand else flags
     options = ["--remote-debugging-pipe", f"--user-data-dir={browser.folder}", *QUIET, *sandbox, *flags, "about:blank"]
     async with browser.starting('"$@" 3<&0 4>&1 </dev/null >/dev/null', options):
         await browser.attach(await _first_page(browser.cdp))

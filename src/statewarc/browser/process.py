@@ -30,6 +30,8 @@ class Quirks:
     """Not on the browser's session, from which no worker or pop-up escapes."""
     cuts_cookies: bool = False
     """The Cookie header of a paused request lacks its last character."""
+    draws_on_demand: bool = False
+    """No frame is drawn unless we ask, which spares the drawing of all that a restore only passes through."""
 
 
 NO_QUIRKS = Quirks()

@@ -2,13 +2,19 @@
 
 import re
 from base64 import b64decode, b64encode
+from collections.abc import Hashable
+from dataclasses import dataclass
 
 from statewarc.browser.cdp import Json
-from statewarc.model.captures import Reply
-from statewarc.model.http import Headers, Request
+from statewarc.browser.page import Page
+from statewarc.model.captures import Capture, Cause, Miss, Reply
+from statewarc.model.http import PASSING_ERRORS, Headers, Request
 
-LARGEST_BODY = 48 * 2**20
+_LARGEST_BODY = 48 * 2**20
 """Chromium takes no message over 100 MiB, and base64 adds a third."""
+_KEPT_BYTES = 32 * 2**20
+_OVERHEAD_BYTES = 4000
+_TELLS_TRUST = (b"isTrusted", b"userActivation")
 _LARGEST_IMAGE = 2**16
 _BLANK_IMAGE = b'<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300"/>'
 _OF_THE_CONNECTION = ("Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Alt-Svc")
@@ -27,29 +33,71 @@ def request_from(paused: Json) -> Request:
     return Request(sent["url"], sent["method"], Headers(sent["headers"].items()), body)
 
 
-def light_answer(kind: str, reply: Reply) -> Json | None:
+@dataclass(frozen=True, slots=True)
+class Answer:
+    capture: Capture
+    message: Json | None
+    """None if the body is too large or too garbled to send."""
+    tests_trust: bool = False
+    """It holds a script that can tell real input from a synthetic event."""
+
+
+class Answers:
+    """Every restore makes the same requests again, so the latest answers are kept ready to send."""
+
+    def __init__(self) -> None:
+        self._page: Page | None = None
+        self._ready: dict[Hashable, Answer] = {}
+        self._size = 0
+
+    async def to(self, page: Page, request: Request, kind: str, cause: Cause) -> Answer | Miss:
+        if page is not self._page or self._size > _KEPT_BYTES:
+            self._page, self._ready, self._size = page, {}, 0
+        asking = (request, kind, cause.repeat, cause.cookies)
+        if answer := self._ready.get(asking):
+            return answer
+        reply = await page.fetcher.fetch(request, cause)
+        if isinstance(reply, Miss):
+            return reply
+        answer = _answer_from(reply, request, kind, with_media=page.with_media)
+        if page is self._page and reply.capture.status not in PASSING_ERRORS:
+            self._ready[asking] = answer
+            self._size += _OVERHEAD_BYTES + (len(answer.message["body"]) if answer.message else 0)
+        return answer
+
+
+def _answer_from(reply: Reply, request: Request, kind: str, *, with_media: bool) -> Answer:
+    if not with_media and (message := _light_message(kind, reply)):
+        return Answer(reply.capture, message)
+    if (body := reply.body.read(_LARGEST_BODY)) is None:
+        return Answer(reply.capture, None)
+    tests_trust = kind in ("Document", "Script") and any(word in body for word in _TELLS_TRUST)
+    return Answer(reply.capture, _full_message(request, reply, body), tests_trust)
+
+
+def _light_message(kind: str, reply: Reply) -> Json | None:
     """What will do in place of media that exploring has no use for; None if the real thing is needed."""
     if reply.capture.status != 200:
         return None
     if kind == "Image" and reply.capture.size > _LARGEST_IMAGE:
-        return _answer(200, Headers([("Content-Type", "image/svg+xml")]), _BLANK_IMAGE)
+        return _message(200, Headers([("Content-Type", "image/svg+xml")]), _BLANK_IMAGE)
     return NO_CONTENT if kind in ("Font", "Media") else None
 
 
-def full_answer(request: Request, reply: Reply, body: bytes) -> Json:
+def _full_message(request: Request, reply: Reply, body: bytes) -> Json:
     status, headers = reply.capture.status, reply.capture.headers.without(*_OF_THE_CONNECTION)
     wanted = _RANGE.fullmatch(request.headers.get("Range"))
     if status != 200 or not wanted or not any(wanted.groups()) or not body:
-        return _answer(status, headers, body)
+        return _message(status, headers, body)
     first, last = wanted.groups()
     start = int(first) if first else max(0, len(body) - int(last))
     part = body[start : int(last) + 1 if first and last else None]
     if not part:
-        return _answer(416, Headers([("Content-Range", f"bytes */{len(body)}")]), b"")
-    return _answer(206, headers.replacing("Content-Range", f"bytes {start}-{start + len(part) - 1}/{len(body)}"), part)
+        return _message(416, Headers([("Content-Range", f"bytes */{len(body)}")]), b"")
+    return _message(206, headers.replacing("Content-Range", f"bytes {start}-{start + len(part) - 1}/{len(body)}"), part)
 
 
-def _answer(status: int, headers: Headers, body: bytes) -> Json:
+def _message(status: int, headers: Headers, body: bytes) -> Json:
     fields = [*headers, ("Content-Length", str(len(body)))]
     return {
         "responseCode": status,

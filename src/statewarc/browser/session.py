@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 HUNG = "the page stopped answering"
 _HANG_SECONDS = 10
+_FRAME_SECONDS = 1 / 50
 _SETTLE_SECONDS = 60
 _CONDITION_SECONDS = 10
 
@@ -192,6 +193,7 @@ class Session:
         """A page that is waiting for a server is slow. One that is silent without that excuse has hung."""
         future = asyncio.ensure_future(work)
         try:
+            self._draw_while_waiting(future)
             while True:
                 excused = self.activity.awaits_server
                 if (await asyncio.wait([future], timeout=_HANG_SECONDS))[0]:
@@ -201,8 +203,20 @@ class Session:
         finally:
             future.cancel()
 
+    def _draw_while_waiting(self, work: asyncio.Future[T]) -> None:
+        """Observers, scrolling and the mouse wait for a frame. Work that ends sooner than one would come needs none."""
+
+        def draw() -> None:
+            if not work.done():
+                self._cdp.tell("HeadlessExperimental.beginFrame", {"noDisplayUpdates": True})
+                self._draw_while_waiting(work)
+
+        if self.browser.quirks.draws_on_demand:
+            asyncio.get_running_loop().call_later(_FRAME_SECONDS, draw)
+
     async def hand_over(self, page: Page) -> None:
         self.traffic.may_navigate = True
+        del self._cdp.listeners["Page.javascriptDialogOpening"]
         await self._install(page, page.luck, live=True)
         await self.call("handOver")
 

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from base64 import b64decode
 
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Json
-from statewarc.browser.launch import HEADLESS, OFFLINE, start_chromium
+from statewarc.browser.launch import HEADLESS, OFFLINE, WINDOWED, can_draw_on_demand, start_chromium
 from statewarc.browser.page import Page
-from statewarc.browser.process import Browser
+from statewarc.browser.process import Browser, Quirks
 from statewarc.browser.session import Session, StepError
 from statewarc.browser.views import pieces_from, view_from
 from statewarc.model.graphs import Luck
@@ -111,7 +111,8 @@ class ChromiumTab(BrowserTab):
         self._window = window
 
     async def _start(self) -> Browser:
-        browser = await start_chromium(self._program, OFFLINE if self._window else OFFLINE + HEADLESS)
+        quirks = Quirks(draws_on_demand=not self._page.with_media and can_draw_on_demand(self._program))
+        browser = await start_chromium(self._program, OFFLINE + (WINDOWED if self._window else HEADLESS), quirks)
         browser.cdp.tell("Browser.setDownloadBehavior", {"behavior": "deny"}, to_page=False)
         browser.cdp.tell("Emulation.setFocusEmulationEnabled", {"enabled": True})
         if not self._window:

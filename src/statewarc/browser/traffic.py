@@ -9,15 +9,13 @@ from statewarc.browser.activity import Activity
 from statewarc.browser.cdp import BrowserGoneError, Json
 from statewarc.browser.page import Page
 from statewarc.browser.process import Browser
-from statewarc.browser.replies import LARGEST_BODY, NO_CONTENT, full_answer, light_answer, request_from
+from statewarc.browser.replies import NO_CONTENT, Answers, request_from
 from statewarc.model.actions import Action
-from statewarc.model.bounded import Recent
-from statewarc.model.captures import Cause, Fate, Miss, Purpose, Reply
+from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose
 from statewarc.model.http import Request
 from statewarc.model.views import Exchange
 
 _BY_SCRIPT = frozenset({"XHR", "Fetch", "EventSource", "Ping", "Preflight"})
-_TELLS_TRUST = (b"isTrusted", b"userActivation")
 _MOST_RELOADS = 3
 
 
@@ -38,8 +36,7 @@ class Traffic:
         self._browser = browser
         self._activity = activity
         self._tasks: set[asyncio.Task[None]] = set()
-        self._answers: Recent[str, Json] = Recent(64)
-        self._trust_testers: Recent[str, bool] = Recent(1000)
+        self._answers = Answers()
         self.error: BaseException | None = None
         """What a fetcher raised, such as a full disk. The tab raises it in turn."""
         self.set_cookies = False
@@ -81,7 +78,7 @@ class Traffic:
             self._activity.answered(paused)
 
     async def _answer(self, paused: Json, account: Account) -> Json | None:
-        request, kind, page = await self._request(paused), paused["resourceType"], self._page
+        request, kind = await self._request(paused), paused["resourceType"]
         if not request.url.startswith(("http://", "https://")):
             return None
         is_top = kind == "Document" and paused["frameId"] == self._browser.frame
@@ -89,15 +86,16 @@ class Traffic:
             account.opened.append(request.url + paused["request"].get("urlFragment", ""))
             return NO_CONTENT
         cause = self._cause(request, kind, is_top, account)
-        reply = await page.fetcher.fetch(request, cause)
-        if isinstance(reply, Miss):
-            account.withheld |= reply.fate is Fate.WITHHELD
-            self.last_exchange = Exchange(reply.request, reply.cause, 0, "", self.last_exchange)
+        answered = await self._answers.to(self._page, request, kind, cause)
+        if isinstance(answered, Miss):
+            account.withheld |= answered.fate is Fate.WITHHELD
+            self.last_exchange = Exchange(answered.request, answered.cause, 0, "", self.last_exchange)
             return NO_CONTENT if is_top else None
-        self._enter(reply, cause, account)
+        self._enter(answered.capture, cause, account)
+        self.tests_trust |= answered.tests_trust
         if is_top:
             self._address = request.url
-        return (None if page.with_media else light_answer(kind, reply)) or self._full_answer(request, kind, reply)
+        return answered.message
 
     async def _request(self, paused: Json) -> Request:
         request = request_from(paused)
@@ -125,30 +123,13 @@ class Traffic:
         repeat = self._times_asked[key] - 1
         return Cause(purpose, self._page.url, actions=account.actions, in_browser=True, repeat=repeat, cookies=changed)
 
-    def _enter(self, reply: Reply, cause: Cause, account: Account) -> None:
-        capture = reply.capture
+    def _enter(self, capture: Capture, cause: Cause, account: Account) -> None:
         account.captures[capture.key] = None
         if cause.purpose is Purpose.AJAX and capture.size:
             account.payloads.add(capture.digest)
         self.set_cookies |= bool(capture.headers.get("Set-Cookie"))
         cause = replace(cause, cookies=capture.cause.cookies)  # What was recorded holds no secret.
         self.last_exchange = Exchange(capture.request, cause, capture.status, capture.digest, self.last_exchange)
-
-    def _full_answer(self, request: Request, kind: str, reply: Reply) -> Json | None:
-        # Every restore asks for the same scripts, so they are kept ready. One with a query may be JSONP, and differ.
-        record = reply.capture.record.id
-        is_steady = kind in ("Document", "Script", "Stylesheet") and request.url == reply.capture.request.url
-        answer = self._answers.get(record) if is_steady else None
-        if answer is None:
-            if (body := reply.body.read(LARGEST_BODY)) is None:
-                return None
-            answer = full_answer(request, reply, body)
-            if is_steady:
-                self._trust_testers[record] = any(word in body for word in _TELLS_TRUST)
-                if len(body) < LARGEST_BODY // 16:
-                    self._answers[record] = answer
-        self.tests_trust |= bool(self._trust_testers.get(record))
-        return answer
 
     async def harmless(self, opened: Iterable[str]) -> tuple[str, ...]:
         """Those of the URLs that may be followed. The others are judged now, while it is known what opened them."""

@@ -5,6 +5,7 @@ import { overhear, RealPromise, wrap } from "./natives.js";
 const MOST_DIALOGS = 50;
 export const LEAVING = ["beforeunload", "pagehide", "visibilitychange", "unload"];
 
+const realDialogs = Object.fromEntries(["alert", "confirm", "prompt", "print"].map((name) => [name, globalThis[name]]));
 const opened = [];
 let dialogs = 0;
 
@@ -53,6 +54,9 @@ function windowStandIn() {
   standIn.document = document.implementation.createHTMLDocument();
   return Object.defineProperty(standIn, "location", { get: () => address, set: noteOpened });
 }
+
+/** A person is using the page, and can answer for themselves. */
+export const liftGuards = () => Object.assign(globalThis, realDialogs);
 
 export function installGuards() {
   Object.assign(globalThis, { alert: dialog(), print: dialog(), confirm: dialog(false), prompt: dialog(null) });

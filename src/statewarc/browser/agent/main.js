@@ -2,7 +2,7 @@
 
 import { act, aimAt, letLinksLead } from "./act.js";
 import { callEveryFrame, callFrame, installFrames } from "./frames.js";
-import { installGuards, takeOpened } from "./guards.js";
+import { installGuards, liftGuards, takeOpened } from "./guards.js";
 import { installListeners } from "./listeners.js";
 import { fingerprintOf, look } from "./look.js";
 import { installLuck, luck } from "./luck.js";
@@ -67,6 +67,7 @@ const everywhere = {
 
   async handOver() {
     letLinksLead();
+    liftGuards();
     const tick = (last) => {
       const now = realNow();
       passTime(now - last);
