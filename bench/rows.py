@@ -1,0 +1,188 @@
+"""The benchmarks. Each races its contenders on one site, and says how statewarc stands to each target."""
+
+import random
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.contenders import COLLECTION, ROOT, classic, playwright, scrapy, states_in_collection, statewarc, wget
+from bench.racing import ENVIRONMENT, BenchError, Contender, Cost, race, run
+from bench.sites import HOSTS
+from statewarc import Collection, Settings
+from statewarc.gateway.pace import BURST
+from statewarc.model.http import Request
+from statewarc.rules.keys import request_key
+
+_UNPACED = ("--delay", "0")
+_STATIC = (*_UNPACED, "--mode", "static")
+_SAMPLED_PAGES = 30
+_SECONDS_A_SAMPLED_PAGE = 20
+
+Result = Cost | BenchError
+
+
+@dataclass(frozen=True)
+class Verdict:
+    work: str
+    target: str
+    measured: str
+
+
+@dataclass(frozen=True)
+class Bench:
+    runs: int
+    scale: float
+    yardstick: Path | None
+    pydocs: str | None
+    scratch: Path
+    costs: list[tuple[str, str, Result]]
+    """The work, the contender and its result, for every race so far."""
+
+    def sized(self, size: int) -> int:
+        return max(round(size * self.scale), 2)
+
+    def race(self, work: str, *contenders: Contender) -> list[Result]:
+        results = race(contenders, self.runs, self.scratch)
+        self.costs.extend((work, each.name, result) for each, result in zip(contenders, results, strict=True))
+        return results
+
+    def pydocs_url(self) -> str:
+        if not self.pydocs:
+            raise BenchError("serve the Python manual on this machine, and give the URL of its index.html as --pydocs")
+        return self.pydocs
+
+
+@contextmanager
+def _served(*arguments: object) -> Iterator[list[str]]:
+    """The start URLs that a Python program prints, while it serves them."""
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            if not (urls := server.stdout.readline().split()):
+                raise BenchError(f"`{' '.join(command[1:])}` served nothing")
+            yield urls
+        finally:
+            server.terminate()
+
+
+def _generated(kind: str, size: int) -> AbstractContextManager[list[str]]:
+    return _served("-m", "bench.sites", kind, size)
+
+
+def _yardstick_site(folder: Path, name: str) -> AbstractContextManager[list[str]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        free_port = probe.getsockname()[1]
+    return _served(folder / "check", name, "--seed", 1, "--serve", free_port)
+
+
+def _ratio(one: Result, other: Result, figure: str = "seconds") -> str:
+    for result in (one, other):
+        if isinstance(result, BenchError):
+            return f"failed: {result}"
+    return f"{getattr(one, figure) / getattr(other, figure):.2f}"
+
+
+def _explorer(url: str, engine: str, name: str) -> Contender:
+    return statewarc(url, *_UNPACED, "--engine", engine, "--tabs", "2", reached=states_in_collection, name=name)
+
+
+def catalogue(bench: Bench) -> Iterator[Verdict]:
+    if bench.yardstick:
+        work, site = "`catalogue`", _yardstick_site(bench.yardstick, "catalogue")
+    else:
+        work, site = f"A tree of {bench.sized(271)} states", _generated("states", bench.sized(271))
+    with site as (url,):
+        ours = _explorer(url, "chromium", "statewarc, Chromium"), _explorer(url, "light", "statewarc, light engine")
+        chromium, light, recipe = bench.race(work, *ours, classic(url))
+    yield Verdict(f"{work}, Chromium", "at least 11 times faster than the classic recipe", _ratio(recipe, chromium))
+    yield Verdict(f"{work}, light engine", "at least 25 times faster than the classic recipe", _ratio(recipe, light))
+
+
+def pydocs_static(bench: Bench) -> Iterator[Verdict]:
+    work, url = "`pydocs`, `--mode static`", bench.pydocs_url()
+    ours, theirs = bench.race(work, statewarc(url, *_STATIC), wget(url))
+    yield Verdict(work, "at most 0.7 of wget's time", _ratio(ours, theirs))
+    yield Verdict(work, "WARCs at most 1.25 times the size of wget's", _ratio(ours, theirs, "stored"))
+
+
+def pydocs_auto(bench: Bench) -> Iterator[Verdict]:
+    work, url = "`pydocs`, default mode", bench.pydocs_url()
+    ours, theirs, browser = bench.race(work, statewarc(url, *_UNPACED), wget(url), playwright(url))
+    yield Verdict(work, "at most 8 times wget's time", _ratio(ours, theirs))
+    yield Verdict(work, "(no target) times faster than the Playwright crawler", _ratio(browser, ours))
+    if isinstance(ours, Cost):
+        yield _nothing_lost(bench, work, Collection(bench.scratch / "0" / COLLECTION))
+
+
+def _nothing_lost(bench: Bench, work: str, default: Collection) -> Verdict:
+    pages = sorted({state["url"].partition("#")[0] for state in default.graph().states})
+    sample = random.Random(1).sample(pages, min(bench.sized(_SAMPLED_PAGES), len(pages)))
+    flags = ["--mode", "states", "--scope", "page", "--max-page-time", str(_SECONDS_A_SAMPLED_PAGE)]
+    run(statewarc(*sample, *_UNPACED, *flags), bench.scratch / "sample")
+    found, held = _requests(Collection(bench.scratch / "sample" / COLLECTION)), _requests(default)
+    lost = [url for fact, url in found.items() if fact not in held]
+    for url in lost:
+        print(f"missing in default mode: {url}", file=sys.stderr)
+    target = f"every request that `--mode states` finds on {len(sample)} sampled pages"
+    return Verdict(work, target, f"{len(lost)} of {len(set(found.values())):,} missing" if lost else "all")
+
+
+def _requests(collection: Collection) -> dict[tuple[str, str], str]:
+    """The URL behind each fact: that a request is listed, and that it was sent."""
+    facts = {}
+    for entry in collection.requests():
+        key = request_key(Request(entry["url"], entry["method"], body=entry["body"].encode(errors="replace")))
+        facts[key, "sent" if entry["fate"] == "sent" else "listed"] = facts[key, "listed"] = entry["url"]
+    return facts
+
+
+def small_pages(bench: Bench) -> Iterator[Verdict]:
+    work = f"{bench.sized(12_000):,} small pages"
+    with _generated("pages", bench.sized(12_000)) as (url,):
+        ours, by_wget, by_scrapy = bench.race(work, statewarc(url, *_STATIC), wget(url), scrapy(url))
+    yield Verdict(work, "at most 1.3 times wget's time", _ratio(ours, by_wget))
+    yield Verdict(work, "at least 5 times faster than Scrapy", _ratio(by_scrapy, ours))
+
+
+def many_hosts(bench: Bench) -> Iterator[Verdict]:
+    work, pages = f"{HOSTS} hosts, 100 ms latency, default manners", bench.sized(200)
+    with _generated("hosts", pages) as urls:
+        (ours,) = bench.race(work, statewarc(*urls))
+    requests = pages + len(("robots.txt", "style.css"))
+    fastest = Cost(max(requests - BURST, 1) * Settings().delay, 0, 0, 0, 0)
+    yield Verdict(work, "at least 0.9 of the rate that the manners allow", _ratio(fastest, ours))
+
+
+def _tenfold(bench: Bench, kind: str, size: int, contender: Callable[[str, str], Contender]) -> Iterator[Verdict]:
+    work = f"Ten times the {kind} ({10 * size:,})"
+    with _generated(kind, size) as (few,), _generated(kind, 10 * size) as (many,):
+        small, large = bench.race(work, contender(few, f"{size:,} {kind}"), contender(many, f"{10 * size:,} {kind}"))
+    yield Verdict(work, "at most 12 times the time", _ratio(large, small))
+    yield Verdict(work, "our own memory at most doubled", _ratio(large, small, "memory"))
+    if isinstance(large, Cost):
+        yield Verdict(work, "our own memory under 400 MB", f"{large.memory / 1e6:.0f} MB")
+
+
+def more_pages(bench: Bench) -> Iterator[Verdict]:
+    return _tenfold(bench, "pages", bench.sized(12_000), lambda url, name: statewarc(url, *_STATIC, name=name))
+
+
+def more_states(bench: Bench) -> Iterator[Verdict]:
+    return _tenfold(bench, "states", bench.sized(270), lambda url, name: _explorer(url, "chromium", name))
+
+
+def start_up(_: Bench) -> Iterator[Verdict]:
+    command = [sys.executable, "-X", "importtime", "-m", "statewarc", "--help"]
+    log = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True).stderr
+    heavy = {line.rpartition(" ")[2] for line in log.splitlines()} & {"aiohttp", "sqlalchemy", "pydantic"}
+    target = "imports none of aiohttp, SQLAlchemy and pydantic"
+    yield Verdict("`statewarc --help`", target, ", ".join(sorted(heavy)) or "none")
+
+
+ROWS: Sequence[Callable[[Bench], Iterator[Verdict]]] = (
+    catalogue, pydocs_static, pydocs_auto, small_pages, many_hosts, more_pages, more_states, start_up,
+)  # fmt: skip

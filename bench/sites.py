@@ -1,0 +1,122 @@
+"""Generated sites of any size, and a server light enough not to be what is measured.
+
+`python -m bench.sites KIND SIZE` prints the start URLs on one line and serves until it is ended.
+"""
+
+import asyncio
+import json
+import random
+import sys
+from collections.abc import Callable
+from email.utils import formatdate
+from functools import partial
+
+import uvloop
+
+HOSTS = 200
+LATENCY = 0.1
+
+Site = dict[bytes, bytes]
+"""From a path to its whole response."""
+
+_FAN_OUT = 10
+_SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvwz" for vowel in "aeiou"]
+_DICE = random.Random(1)
+_WORDS = ["".join(_DICE.choices(_SYLLABLES, k=_DICE.randint(1, 4))) for _ in range(20_000)]
+_TREE = """<!doctype html><meta charset="utf-8"><title>Tree</title><link rel="icon" href="data:,"><h1>Tree</h1>
+<main></main><script>
+async function show(number) {
+  const node = await (await fetch("/node/" + number)).json(), main = document.querySelector("main");
+  main.innerHTML = "<p></p>";
+  main.firstChild.textContent = node.text;
+  for (const [child, label] of node.children) {
+    const button = main.appendChild(document.createElement("button"));
+    button.textContent = label;
+    button.onclick = () => show(child);
+  }
+}
+show(0);
+</script>"""
+
+
+def _response(body: str, kind: str = "text/html; charset=utf-8", status: str = "200 OK") -> bytes:
+    head = f"HTTP/1.1 {status}\r\nServer: bench\r\nDate: {formatdate(0, usegmt=True)}\r\nContent-Type: {kind}\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+_NOT_FOUND = _response("not found", "text/plain", "404 Not Found")
+
+
+def _prose(words: int) -> str:
+    return " ".join(_DICE.choices(_WORDS, k=words))
+
+
+def _children(number: int, size: int) -> range:
+    return range(number * _FAN_OUT + 1, min((number + 1) * _FAN_OUT + 1, size))
+
+
+def pages(size: int) -> Site:
+    """A tree of pages of about 1.3 kB, each with a style sheet, a menu, and links to its parent and children."""
+    paths = ["/", *(f"/pages/{number}.html" for number in range(1, size))]
+    titles = [_prose(3) for _ in paths]
+
+    def link(number: int) -> str:
+        return f'<li><a href="{paths[number]}">{titles[number]}</a></li>'
+
+    menu = "".join(map(link, range(min(5, size))))
+    site = {b"/style.css": _response("body { margin: 2em }", "text/css")}
+    for number, (path, title) in enumerate(zip(paths, titles, strict=True)):
+        near = "".join(map(link, [max(number - 1, 0) // _FAN_OUT, *_children(number, size)]))
+        site[path.encode()] = _response(
+            f'<!doctype html><html><head><title>{title}</title><link rel="stylesheet" href="/style.css"></head><body>'
+            f"<ul>{menu}</ul><h1>{title}</h1><p>{_prose(60)}</p><p>{_prose(60)}</p><ul>{near}</ul></body></html>"
+        )
+    return site
+
+
+def states(size: int) -> Site:
+    """One page whose states are a tree: each click fetches a record and replaces the buttons with its children's."""
+    site = {b"/": _response(_TREE)}
+    for number in range(size):
+        node = {"text": _prose(120), "children": [(child, _prose(1) + "ware") for child in _children(number, size)]}
+        site[b"/node/%d" % number] = _response(json.dumps(node), "application/json")
+    return site
+
+
+class _Connection(asyncio.Protocol):
+    """Answers GET requests, which end at their first empty line."""
+
+    def __init__(self, site: Site, latency: float) -> None:
+        self._site = site
+        self._latency = latency
+        self._unread = b""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        *requests, self._unread = (self._unread + data).split(b"\r\n\r\n")
+        for request in requests:
+            response = self._site.get(request.split(b" ", 2)[1], _NOT_FOUND)
+            if self._latency:
+                asyncio.get_running_loop().call_later(self._latency, self._send, response)
+            else:
+                self._send(response)
+
+    def _send(self, response: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(response)
+
+
+async def _serve(build: Callable[[], Site], hosts: int, latency: float) -> None:
+    urls, loop = [], asyncio.get_running_loop()
+    for number in range(1, hosts + 1):
+        server = await loop.create_server(partial(_Connection, build(), latency), f"127.0.0.{number}", 0)
+        urls.append("http://{}:{}/".format(*server.sockets[0].getsockname()))
+    print(*urls, flush=True)
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    make, *manner = {"pages": (pages, 1, 0), "states": (states, 1, 0), "hosts": (pages, HOSTS, LATENCY)}[sys.argv[1]]
+    uvloop.run(_serve(partial(make, int(sys.argv[2])), *manner))
