@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from statewarc.archive.changes import Change, changes_between
 from statewarc.archive.graphs import Graph, edge_entries, state_entries
@@ -15,6 +15,7 @@ from statewarc.archive.states import StateWithDom, state_with_dom
 from statewarc.archive.summary import CrawlEntry, crawl_entries
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import chosen_crawl, chosen_pair
+from statewarc.model.errors import StatewarcError
 from statewarc.model.hooks import Hooks, Priority, StateKey, StopRule
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
@@ -113,6 +114,41 @@ class Collection:
         with reading(self.folder) as catalog:
             old, new = chosen_pair(catalog, old, new)
         return self._stream(partial(changes_between, old=old), new)
+
+    def verify(self, crawl: int | None = None, *, states: bool = False) -> dict[str, Any]:
+        """Check the records and the catalog, and with `states` replay that crawl's states. See the result's `ok`."""
+        import uvloop
+
+        from statewarc.archive.verify.records import check_collection
+        from statewarc.archive.verify.result import result_of
+        from statewarc.archive.verify.states import replay_states
+
+        with reading(self.folder) as catalog:
+            findings, replays = check_collection(catalog), None
+            if states:
+                work = replay_states(catalog, chosen_crawl(catalog, crawl), lambda _: None, tabs=2, browser=None)
+                replays = uvloop.run(work)
+        return result_of(findings, replays)
+
+    def export(self, output: str | os.PathLike[str], crawl: int | None = None, *, incremental: bool = False) -> None:
+        """Write a crawl in the format that the file's suffix names: `.wacz`, `.cdxj` or `.jsonl`."""
+        from statewarc.archive.export import export, format_for
+
+        form = format_for(Path(output), None, incremental=incremental)
+        with reading(self.folder) as catalog:
+            export(catalog, chosen_crawl(catalog, crawl), form, Path(output), incremental=incremental)
+
+    def import_archives(self, files: Iterable[str | os.PathLike[str]]) -> int | None:
+        """Take other tools' archives in as one earlier crawl, and return its id; None if nothing was new.
+
+        If parts of the files are damaged, the rest is imported and the error names them.
+        """
+        from statewarc.archive.importing import import_archives
+
+        imported = import_archives([Path(file) for file in files], self.folder)
+        if losses := [f"{outcome.file}: {loss}" for outcome in imported.files for loss in outcome.losses]:
+            raise StatewarcError(f"all was imported but {'; '.join(losses)}")
+        return imported.crawl
 
     def _chosen(self, crawl: int | None) -> int:
         with reading(self.folder) as catalog:

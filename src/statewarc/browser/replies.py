@@ -10,7 +10,7 @@ from statewarc.browser.page import Page
 from statewarc.model.captures import Capture, Cause, Miss, Reply
 from statewarc.model.http import PASSING_ERRORS, Headers, Request
 
-_LARGEST_BODY = 48 * 2**20
+LARGEST_BODY = 48 * 2**20
 """Chromium takes no message over 100 MiB, and base64 adds a third."""
 _KEPT_BYTES = 32 * 2**20
 _OVERHEAD_BYTES = 4000
@@ -69,7 +69,7 @@ class Answers:
 def _answer_from(reply: Reply, request: Request, kind: str, *, with_media: bool) -> Answer:
     if not with_media and (message := _light_message(kind, reply)):
         return Answer(reply.capture, message)
-    if (body := reply.body.read(_LARGEST_BODY)) is None:
+    if (body := reply.body.read(LARGEST_BODY)) is None:
         return Answer(reply.capture, None)
     tests_trust = kind in ("Document", "Script") and any(word in body for word in _TELLS_TRUST)
     return Answer(reply.capture, _full_message(request, reply, body), tests_trust)

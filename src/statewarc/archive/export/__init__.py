@@ -20,6 +20,18 @@ from statewarc.model.errors import InputError
 FORMATS = ("wacz", "cdxj", "jsonl")
 
 
+def format_for(output: Path | None, form: str | None, *, incremental: bool) -> str:
+    """The format that is asked for, or else the one that the output's suffix names."""
+    form = form or (output.suffix[1:].lower() if output else "")
+    if form not in FORMATS:
+        raise InputError("give --format, or an --output that ends in .wacz, .cdxj or .jsonl")
+    if form == "wacz" and output is None:
+        raise InputError("a WACZ needs a file; give --output")
+    if form == "jsonl" and incremental:
+        raise InputError("--incremental is for WACZ and CDXJ; `statewarc changes` lists the states that are new")
+    return form
+
+
 def export(catalog: Catalog, crawl: int, form: str, output: Path | IO[bytes], *, incremental: bool = False) -> None:
     """A file is replaced whole or not at all. `incremental` leaves out what earlier crawls stored."""
     with _drafting(output) as (file, scratch):

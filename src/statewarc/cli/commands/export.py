@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from statewarc.api import Collection
-from statewarc.archive.export import FORMATS, export
+from statewarc.archive.export import FORMATS, export, format_for
 from statewarc.archive.reading import reading
 from statewarc.catalog.queries.crawls import chosen_crawl
 from statewarc.cli.progress import logging_to_stderr
@@ -26,13 +26,7 @@ def command(
 ) -> None:
     """Write a crawl as a WACZ for replay tools, as a CDXJ index of its WARC files, or its states as JSON Lines."""
     output = None if output == Path("-") else output
-    form = form or (output.suffix[1:].lower() if output else "")
-    if form not in FORMATS:
-        raise click.UsageError("give --format, or an --output that ends in .wacz, .cdxj or .jsonl")
-    if form == "wacz" and output is None:
-        raise click.UsageError("a WACZ needs a file; give --output")
-    if form == "jsonl" and incremental:
-        raise click.UsageError("--incremental is for WACZ and CDXJ; `statewarc changes` lists the states that are new")
+    form = format_for(output, form, incremental=incremental)
     with reading(collection.folder) as catalog, logging_to_stderr(logging.WARNING):
         crawl = chosen_crawl(catalog, crawl)
         export(catalog, crawl, form, output or sys.stdout.buffer, incremental=incremental)

@@ -3,7 +3,6 @@
 import logging
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 from time import monotonic
 
 import click
@@ -13,6 +12,7 @@ from statewarc.archive.printing import json_text
 from statewarc.archive.reading import reading
 from statewarc.archive.verify.findings import Damage, Findings
 from statewarc.archive.verify.records import check_collection
+from statewarc.archive.verify.result import result_of
 from statewarc.archive.verify.states import Replays, replay_states
 from statewarc.catalog.queries.crawls import chosen_crawl
 from statewarc.cli.progress import SECONDS_BETWEEN_LINES, logging_to_stderr
@@ -44,15 +44,14 @@ def command(collection: Collection, states: bool, crawl: int | None, form: str, 
         if crawl is not None:
             work = replay_states(catalog, crawl, _Progress().show, tabs=tabs, browser=browser)
             replays = run_until_stopped(work, "Stopped.")
-    sound = not (findings.damage or (replays and replays.failures))
+    result = result_of(findings, replays)
     if form == "json":
-        figures = replays and asdict(replays)
-        emit([json_text({"ok": sound, **asdict(findings), "states": figures}, indent=2), "\n"])
+        emit([json_text(result, indent=2), "\n"])
     else:
         lines = [*_about_records(findings, collection), *(_about_states(replays) if replays else ())]
         emit(one_line(line) + "\n" for line in lines)
     sys.stdout.flush()
-    if not sound:
+    if not result["ok"]:
         sys.exit(1)
 
 
