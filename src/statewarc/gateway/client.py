@@ -58,6 +58,9 @@ class Incoming:
 
     async def receive(self, spool: Spool, max_size: int, deadline: float) -> str:
         """Add the body to the spool. Returns the WARC-Truncated reason, if it was cut."""
+        # A small body comes with its head, and a timer would cost more than reading it.
+        if self._content.is_eof() and not self._content.exception():
+            return _fill(spool, self._content.read_nowait(), min(max_size, STREAM_SIZE) if self.is_stream else max_size)
         clock = asyncio.get_running_loop().time
         if self.is_stream:
             max_size, deadline = min(max_size, STREAM_SIZE), min(deadline, clock() + STREAM_TIME)
@@ -68,14 +71,18 @@ class Incoming:
                         timeout.reschedule(min(deadline, clock() + STREAM_QUIET))
                     if not (chunk := await self._content.readany()):
                         return ""
-                    room = max_size - spool.size
-                    spool.add(chunk[:room])
-                    if len(chunk) > room:
-                        return "length"
+                    if cut := _fill(spool, chunk, max_size):
+                        return cut
         except _ERRORS as error:
             # aiohttp reports a broken connection ahead of the bytes that came before it, and has no public way to them.
-            spool.add(b"".join(self._content._buffer)[: max_size - spool.size])
+            _fill(spool, b"".join(self._content._buffer), max_size)
             return "time" if isinstance(error, TimeoutError) else "disconnect"
+
+
+def _fill(spool: Spool, data: bytes, max_size: int) -> str:
+    room = max_size - spool.size
+    spool.add(data[:room])
+    return "length" if len(data) > room else ""
 
 
 class _Protocol(ResponseHandler):

@@ -48,6 +48,8 @@ class Login:
 
     def sign(self, request: Request, cause: Cause) -> Request:
         """The request with the credentials if it is to a seed's host, and surely without them if it is not."""
+        if self._has_no_part_in(request):
+            return request
         # A recorded request that is made again holds blanks where its secrets were.
         headers = Headers(field for field in request.headers if field[1] != REDACTED)
         cookies = [pair for pair in headers.cookies if pair[1] != REDACTED]
@@ -62,6 +64,11 @@ class Login:
             cookies = [pair for pair in cookies if pair[0] not in names]
         return replace(request, headers=headers.with_cookies(cookies))
 
+    def _has_no_part_in(self, request: Request) -> bool:
+        """Most crawls have no login, and most of their requests nothing that could be a secret."""
+        secret = ("cookie", *self._secret_headers)
+        return not self._active and not any(name.lower() in secret or v == REDACTED for name, v in request.headers)
+
     def _cookies_for(self, url: str) -> Iterable[Cookie]:
         name, path = hostname_of(url), path_of(url) + "/"
         # Browsers count loopback as secure.
@@ -71,7 +78,7 @@ class Login:
                 yield cookie
 
     def redact(self, request: Request) -> Request:
-        if self._keep_secrets:
+        if self._keep_secrets or self._has_no_part_in(request):
             return request
         # Scripts copy tokens from cookies and storage into headers of their own.
         tokens = [value for value in (*self._stored, *(c.value for c in self.cookies)) if len(value) >= _SHORTEST_TOKEN]

@@ -118,7 +118,8 @@ class Revalidator:
         variant = tuple(sorted({*asked.variant, *variant_of(asked.request, asked.cause, [headers])}))
         with closing(download.payload) as payload:
             received = Received(download.status, head, headers, payload, download.truncated)
-            return await self._recorder.record(replace(asked, variant=variant, time=download.time), received, previous)
+            as_sent = Asked(asked.key, variant, asked.request, asked.cause, download.time)
+            return await self._recorder.record(as_sent, received, previous)
 
 
 def _adding(request: Request, headers: Headers) -> Request:

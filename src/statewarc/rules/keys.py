@@ -27,9 +27,9 @@ def request_key(request: Request, captures_of: Callable[[str], Iterable[Capture]
     `?t=1767225600000` is a cache-buster only while it tells the time. Given a way to look captures up by key, a
     request that was captured as one keeps that key however late it is made again.
     """
-    found = parameters(request)
-    if not found:
+    if "?" not in request.url and not request.body:
         return _digest(request)
+    found = parameters(request)
     busters = [each for each in found if _is_buster(each)]
     times = [each for each in found if _may_be_clock(each)]
     stale = [each for each in times if abs(int(each.value[:10]) - time.time()) > _NOW]

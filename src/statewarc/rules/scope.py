@@ -1,7 +1,7 @@
 """Which pages belong to a crawl."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from statewarc.model.settings import Reach
@@ -14,20 +14,26 @@ class Scope:
     def __init__(self, reach: Reach, seeds: Iterable[str]) -> None:
         self._reach = reach
         self._areas: set[str] = set()
+        # Every page asks again about the links of its menus.
+        self._holds = lru_cache(maxsize=4096)(self._judge)
         for seed in seeds:
             self.add_seed(seed)
 
     def add_seed(self, url: str) -> None:
         self._areas.add(self._area(url))
+        self._holds.cache_clear()
 
     def contains(self, url: str) -> bool:
-        if self.excludes(url):
-            return False
-        return self._near_seed(url) or any(pattern.search(url) for pattern in self._reach.include)
+        return self._holds(url)
 
     def excludes(self, url: str) -> bool:
         """Whether the user has ruled the URL out, be it a page or not."""
         return any(pattern.search(url) for pattern in self._reach.exclude)
+
+    def _judge(self, url: str) -> bool:
+        if self.excludes(url):
+            return False
+        return self._near_seed(url) or any(pattern.search(url) for pattern in self._reach.include)
 
     def _near_seed(self, url: str) -> bool:
         if self._reach.scope != "prefix":

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, OrderedDict
 from collections.abc import Hashable
+from functools import lru_cache
 from urllib.parse import unquote
 
 from statewarc.model.links import Link, Role
@@ -31,11 +32,11 @@ _CALENDAR_WORDS = re.compile(rf"{dates.MONTH}|{dates.WEEKDAY}", re.IGNORECASE)
 _YEAR = re.compile(rf"(?<!\d){dates.YEAR}(?:[01]\d(?:[0-3]\d)?)?(?!\d)")
 _MANY_SMALL_NUMBERS = re.compile(r"\b(?:\d\d?\s+){27,}\d\d?\b")
 _DAYS = frozenset(range(1, 29))
+# For text in lower case. With a literal first in each alternative, and no flag, searching is ten times faster.
 _NOT_FOUND = re.compile(
-    r"\b404\b|not found|(?:not|n.t) (?:be found|find|exist)|no such page|nicht gefunden|introuvable|non trouvée"
-    r"|no encontrada|não encontrada|non trovata|niet gevonden|nie znaleziono|bulunamadı|tidak ditemukan|не найдена"
-    r"|不存在|未找到|找不到|見つかりません|찾을 수 없|غير موجودة|नहीं मिला",
-    re.IGNORECASE,
+    r"404(?<!\w404)\b|not found|n.t (?:be found|find|exist)|no such page|nicht gefunden|introuvable|non trouvée"
+    r"|no encontrada|não encontrada|non trovata|niet gevonden|nie znaleziono|bulunamad[ıi]|tidak ditemukan|не найдена"
+    r"|不存在|未找到|找不到|見つかりません|찾을 수 없|غير موجودة|नहीं मिला"
 )
 
 
@@ -49,10 +50,11 @@ def url_trap(url: str) -> str:
     # Dates and map tiles repeat numbers in good faith.
     if _repeats([segment for segment in segments if segment and not segment.isdigit()]):
         return "repeating path"
-    query = query_of(url)
+    if not (query := query_of(url)):
+        return ""
     nested = len(re.findall(r"\?|%(?:25)*3F", query, re.IGNORECASE)) > MAX_REPEATS
     pairs = [pair for pair in query.split("&") if pair and "[]" not in unquote(pair)]
-    return "growing query" if query and (nested or _repeats(pairs) or _ESCAPED_AGAIN.search(query)) else ""
+    return "growing query" if nested or _repeats(pairs) or _ESCAPED_AGAIN.search(query) else ""
 
 
 def _repeats(parts: list[str]) -> bool:
@@ -111,7 +113,8 @@ class TrapWatch:
     def _is_soft_404(self, url: str, content: Content) -> bool:
         """One page about 404 errors is an article; the same one at several addresses is an error."""
         # A script may yet fill in a shell that holds its "not found" message in advance.
-        if not _NOT_FOUND.search(content.title) and (content.scripted or not _NOT_FOUND.search(content.text, 0, 500)):
+        opening = "" if content.scripted else content.text[:500]
+        if not _NOT_FOUND.search(f"{content.title}\n{opening}".lower()):
             return False
         page = (origin_of(url), mask_prose(_without_echo(content.text, url)))
         return self._sightings.count(page) >= _SOFT_404_SIGHTINGS
@@ -145,8 +148,12 @@ def _without_echo(text: str, url: str) -> str:
 
 def _shape(url: str) -> str:
     origin = origin_of(url)
-    tail = _CALENDAR_WORDS.sub(MASK, url[len(origin) :])
-    return origin + _ESCAPE_OR_NUMBER.sub(lambda match: match[1] or MASK, tail)
+    return origin + _without_calendar_words(_ESCAPE_OR_NUMBER.sub(lambda match: match[1] or MASK, url[len(origin) :]))
+
+
+@lru_cache(maxsize=256)
+def _without_calendar_words(tail: str) -> str:
+    return _CALENDAR_WORDS.sub(MASK, tail)
 
 
 def _substance(url: str, shape: str, content: Content) -> tuple[str, frozenset[str]]:

@@ -1,6 +1,7 @@
 """URLs as a browser writes them. All but `normalise` and `seed_url` expect a URL that is already normalised."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 import webencodings
@@ -10,6 +11,8 @@ from statewarc.model.errors import InputError
 
 ROUTE_MARKS = ("#/", "#!")
 
+_LONGEST_REMEMBERED = 500
+_HAS_PATH = re.compile(r"[\w./-][^:]*\Z|https?://\w", re.ASCII)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _CHARACTER_REFERENCE = re.compile(r"&%23(\d+);")
@@ -28,8 +31,25 @@ def normalise(text: str, base: str | None = None, encoding: str = "utf-8") -> st
     """
     if encoding != "utf-8" and not text.isascii():
         text = _with_query_in(encoding, text)
+    # Menus repeat from page to page, and a link with a path of its own means the same in all of a folder.
+    if base and len(text) + len(base) <= _LONGEST_REMEMBERED and _HAS_PATH.match(text):
+        return _remembered(text, _folder_of(base))
+    return _resolve(text, base or "about:blank")
+
+
+@lru_cache(maxsize=64)
+def _folder_of(base: str) -> str:
+    return _resolve(".", base) or base
+
+
+@lru_cache(maxsize=8192)
+def _remembered(text: str, folder: str) -> str | None:
+    return _resolve(text, folder)
+
+
+def _resolve(text: str, base: str) -> str | None:
     try:
-        url = join_url(base or "about:blank", text)
+        url = join_url(base, text)
     except ValueError:
         return None
     if not url.startswith(("http://", "https://")):
@@ -78,7 +98,7 @@ def site_of(url: str) -> str:
 
 
 def path_of(url: str) -> str:
-    return "/" + without_fragment(url).partition("?")[0].split("/", 3)[-1]
+    return "/" + url.partition("#")[0].partition("?")[0].split("/", 3)[-1]
 
 
 def query_of(url: str) -> str:

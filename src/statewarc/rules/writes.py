@@ -27,11 +27,15 @@ _GRAPHQL_MUTATION = re.compile(r"[\s,\ufeff]*+mutation\b[\s,]*+\w*+[\s,]*+(?:\{|
 
 def fields_of(request: Request) -> list[tuple[str, object]]:
     """The names and values in the query and the body, be that a form, JSON or a batch of JSON."""
+    if "?" not in request.url and not request.body:
+        return []
     return [*parse_qsl(query_of(request.url), keep_blank_values=True), *_body_fields(request)]
 
 
 def method_of(request: Request, fields: list[tuple[str, object]]) -> str:
     """The gravest method that the request uses, or asks the server to take it for."""
+    if not request.headers and not fields:
+        return request.method.upper()
     overrides = [*map(request.headers.get, _OVERRIDE_HEADERS), *(value for name, value in fields if name == "_method")]
     claimed = {str(method).strip().upper() for method in overrides}
     return min(claimed & {"DELETE", "MERGE", "PATCH", "PUT"}, default=request.method.upper())
@@ -66,7 +70,7 @@ def command_in(request: Request, fields: list[tuple[str, object]]) -> Meaning:
     said = {_meaning(value) for name, value in fields if name.lower() in _COMMAND_PARAMETERS and isinstance(value, str)}
     said |= {_meaning(name) for name, value in fields if value not in ("0", "false", False, None, [], {})}
     if not _DOCUMENTATION.search(path := path_of(request.url)):
-        in_path = {_meaning(_stem(segment)) for segment in path.split("/")}
+        in_path = {_meaning(stem) for stem in map(_stem, path.split("/")) if not stem.isdigit()}
         # "/Map/delete" is a page about deleting; "/posts/7/delete" is not.
         aimed = Meaning.DELETE in in_path and (request.method not in READING_METHODS or names_a_record(request.url))
         said |= in_path if aimed else in_path - {Meaning.DELETE}

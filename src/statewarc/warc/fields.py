@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
+from time import time_ns
 from urllib.parse import quote
 
 from statewarc.model.http import Headers
@@ -53,6 +54,7 @@ def format_uri(url: str) -> str:
     return _NOT_IN_URI.sub(lambda found: quote(found[0], errors="surrogatepass"), url)
 
 
+@lru_cache(maxsize=16)  # A capture's time stands in each of its records, and in the log.
 def format_date(time: datetime) -> str:
     """To the millisecond, the finest that replay indexes hold."""
     return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -60,8 +62,7 @@ def format_date(time: datetime) -> str:
 
 def now() -> datetime:
     """The time, as it will read back from a record."""
-    time = datetime.now(UTC)
-    return time.replace(microsecond=time.microsecond // 1000 * 1000)
+    return datetime.fromtimestamp(time_ns() // 10**6 / 1000, UTC)
 
 
 def format_head(first_line: bytes, headers: Iterable[tuple[bytes, bytes]]) -> bytes:

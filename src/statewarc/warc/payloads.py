@@ -3,7 +3,6 @@
 import hashlib
 import tempfile
 import zlib
-from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,8 @@ IN_MEMORY = 2**21
 InflateError = cast(type[Exception], isal_zlib.error)  # its stubs call it an instance
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_BASE_32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+_TEN_BITS = [high + low for high in _BASE_32 for low in _BASE_32]
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:
@@ -32,7 +33,8 @@ def digest_of(chunks: Iterable[bytes]) -> str:
 
 def _labelled(sha1: bytes) -> str:
     """SHA-1 in base 32 is what other crawlers' archives and indexes hold, so ours can refer to theirs."""
-    return "sha1:" + b32encode(sha1).decode()
+    number = int.from_bytes(sha1)  # base64.b32encode takes three times as long, and each capture needs three
+    return "sha1:" + "".join([_TEN_BITS[number >> shift & 1023] for shift in range(150, -1, -10)])
 
 
 def cannot_write(folder: Path, error: OSError) -> StatewarcError:
@@ -49,11 +51,13 @@ class Spool:
         self._pieces: list[bytes] = []
         self._file: IO[bytes] | None = None
         self._sha1 = hashlib.sha1(usedforsecurity=False)
+        self._digest = ""
         self.size = 0
 
     @property
     def digest(self) -> str:
-        return _labelled(self._sha1.digest())
+        self._digest = self._digest or _labelled(self._sha1.digest())
+        return self._digest
 
     @property
     def in_memory(self) -> bool:
@@ -61,6 +65,7 @@ class Spool:
 
     def add(self, data: bytes) -> None:
         self._sha1.update(data)
+        self._digest = ""
         self.size += len(data)
         self._pieces.append(data)
         if self.size > IN_MEMORY:

@@ -34,7 +34,6 @@ class Findings:
         self.encoding = encoding
         self.full = False
         self._links: dict[tuple[str, Role], Link] = {}
-        self._resolved: dict[tuple[str, str], str | None] = {}
         self._problems: dict[str, None] = {}
 
     @property
@@ -55,22 +54,26 @@ class Findings:
             address += mark + fragment
         if not address or self.full:
             return None
-        key = (self.base, address)
-        if key not in self._resolved:
-            self._resolved[key] = normalise(address, self.base, self.encoding)
-        url = self._resolved[key]
+        url = normalise(address, self.base, self.encoding)
         known = url and self._links.get((url, role))
         return None if known and known.label else url
 
     def add(self, written: str, role: Role, tag: str = "", attribute: str = "", label: str = "") -> None:
-        url = self.wanted(written, role)
-        if url is None:
-            return
-        if (url, role) in self._links:
-            if not label:
+        if url := self.wanted(written, role):
+            self.keep(Link(url, role, tidy(label), tag, attribute, written))
+
+    def keep(self, link: Link) -> None:
+        """Note a link to a URL that is wanted."""
+        key = link.url, link.role
+        if key in self._links:
+            if not link.label:
                 return
         elif len(self._links) == MAX_LINKS:
             self.full = True
             self.complain(f"more than {MAX_LINKS:,} links")
             return
-        self._links[url, role] = Link(url, role, " ".join(label.split())[:MAX_LABEL], tag, attribute, written)
+        self._links[key] = link
+
+
+def tidy(label: str) -> str:
+    return " ".join(label.split())[:MAX_LABEL]

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 from statewarc.model.graphs import Document
 from statewarc.model.links import Link, Role
 from statewarc.rules.content.css import read_css
-from statewarc.rules.content.findings import Content, Findings
+from statewarc.rules.content.findings import Content, Findings, tidy
 from statewarc.rules.content.forms import read_form
 from statewarc.rules.content.markup import parse, take_text
 from statewarc.rules.content.scripts import read_mentions
@@ -29,7 +29,7 @@ _RESOURCE_RELATION = re.compile(r"stylesheet|icon|image|preload|manifest|(?<!dns
 _PREVIEW_IMAGES = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image"})
 _EXECUTABLE_TYPE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j|live)script[\d.]*(?:;.*)?")
 _SCRIPT_URL = re.compile(r"[\x00-\x20]*javascript:", re.IGNORECASE)
-_HANDLER = re.compile(r"""on(?<=[\s"'/]on)[a-z]+\s*=""")
+_HANDLER = re.compile(rb"""on(?<=[\s"'/]on)[a-z]+\s*=""")
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.IGNORECASE | re.DOTALL)
 # A URL may hold commas; only those at its end, or after its descriptors, part it from the next.
 _CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
@@ -40,8 +40,7 @@ _HTML_FILE = re.compile(r"[^?#]*\.x?html?(?:[?#]|$)", re.IGNORECASE)
 def read_html(url: str, markup: str, encoding: str) -> Content:
     page = _Page(url, encoding)
     roots = page.read(markup)
-    heading = roots[0].css_first("title:not(svg title)")
-    title = " ".join(heading.text().split()) if heading else ""
+    title = _title(roots[0])
     text = "\n".join(filter(None, map(take_text, roots)))
     return Content(page.findings.links, True, title, text, page.scripted, page.findings.problem)
 
@@ -70,7 +69,7 @@ class _Page:
         while self._inline:
             markup, self.findings.base, self._depth = self._inline.popleft()
             roots = list(parse(markup))
-            if (base := roots[0].css_first("base[href]")) is not None:
+            if base := next((node for node in roots[0].parser.tags("base") if "href" in node.attrs), None):
                 self.findings.base = normalise(base.attrs["href"] or "", self.findings.base) or self.findings.base
             self._shown += roots
             self._read_trees(roots)
@@ -111,8 +110,8 @@ class _Page:
 
     def anchor(self, node: LexborNode, attributes: Attributes) -> None:
         written = attributes.get("href") or attributes.get("xlink:href") or ""
-        if self.findings.wanted(written, Role.PAGE):
-            self.findings.add(written, Role.PAGE, node.tag or "", "href", _label(node, attributes))
+        if url := self.findings.wanted(written, Role.PAGE):
+            self.findings.keep(Link(url, Role.PAGE, tidy(_label(node, attributes)), node.tag or "", "href", written))
         elif _SCRIPT_URL.match(written):
             self.scripted = True
 
@@ -188,6 +187,14 @@ _READERS = {
 }
 
 
+def _title(root: LexborNode) -> str:
+    # A selector takes longer to set up than a small page takes to parse.
+    head = root.parser.head
+    title = next((node for node in head.iter() if node.tag == "title"), None) if head else None
+    title = title or root.css_first("title:not(svg title)")
+    return " ".join(title.text().split()) if title else ""
+
+
 def _label(link: LexborNode, attributes: Attributes) -> str:
     text = link.text().strip()
     if any(map(str.isalnum, text)):
@@ -200,6 +207,6 @@ def _label(link: LexborNode, attributes: Attributes) -> str:
 
 def _has_handlers(markup: str, roots: list[LexborNode]) -> bool:
     # Searching the markup is far quicker than asking each element, but it also finds prose about handlers.
-    if not _HANDLER.search(markup.lower()):
+    if not _HANDLER.search(markup.encode(errors="replace").lower()):
         return False
     return any(name.startswith("on") for root in roots for node in root.css("*") for name in node.attributes)

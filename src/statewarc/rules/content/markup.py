@@ -16,12 +16,13 @@ _CLOSE_THEMSELVES = frozenset(
     {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
     | {"option", "p", "td", "th", "tr"}
 )
-_UNREAD = ["script", "style", "title", "iframe", "noembed", "datalist"]
+_UNREAD = frozenset({"script", "style", "title", "iframe", "noembed", "datalist"})
 _BLOCKS = frozenset(
     {"p", "div", "li", "td", "th", "dt", "dd", "br", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol"}
     | {"dl", "hr", "form", "option", "button", "section", "article", "aside", "header", "footer", "nav", "main"}
     | {"blockquote", "figure", "figcaption", "summary", "details", "address", "legend", "center", "text"}
 )
+_SHAPING = _UNREAD | _BLOCKS
 _BREAK = "\0"
 """The parser lets no NUL through, so one can only be ours."""
 
@@ -39,10 +40,13 @@ def parse(markup: str) -> Iterator[LexborNode]:
 
 def take_text(root: LexborNode) -> str:
     """The readable text, one block to a line. The tree is spoilt by it."""
-    root.strip_tags(_UNREAD, recursive=True)
-    for block in [node for node in root.traverse() if node.tag in _BLOCKS]:
-        block.insert_before(_BREAK)
-        block.insert_after(_BREAK)
+    # Backwards, so that no element is touched after one that held it has gone.
+    for node in reversed([node for node in root.traverse() if node.tag in _SHAPING]):
+        if node.tag in _UNREAD:
+            node.decompose()
+        else:
+            node.insert_before(_BREAK)
+            node.insert_after(_BREAK)
     lines = " ".join(root.text().split()).split(_BREAK)
     return "\n".join(filter(None, map(str.strip, lines)))
 

@@ -54,6 +54,7 @@ _HARMLESS = _phrases(lambda language: language.harmless)
 _QUESTION = _phrases(lambda language: language.question)
 _QUESTION_ANYWHERE = _phrases(lambda language: language.question, "either end", "anywhere")
 _CONJUNCTION = _phrases(lambda language: language.conjunction)
+_TELLING = (_LOG_OUT.all, _DELETE.all, _ACT.all, _APPLY.all, _CONFIRM, _SEARCH, _PAGING)
 
 
 @lru_cache(maxsize=4096)
@@ -61,6 +62,8 @@ def meaning_of_label(label: str, most_words: int) -> Meaning:
     """What a label commands. One with more words than given is taken for a heading."""
     label = label[:_LONGEST_LABEL]
     text = fold(label) or " ".join(word for icon, word in ICONS.items() if icon in label)
+    if not any(phrases.may_be_in(text) for phrases in _TELLING):
+        return Meaning.UNKNOWN
     if _HTTP_OPERATION.match(label) or _QUESTION.open(text) or _QUESTION_ANYWHERE.occur_in(text):
         return Meaning.UNKNOWN
     if len(text.split()) + len(_IDEOGRAPH.findall(text)) // 2 > most_words:

@@ -27,6 +27,11 @@ class Phrases:
         self._parts = tuple(part if _UNSPACED.search(part) else f" {part} " for part in parts)
         self._openings = tuple(f" {part.lstrip()}" for part in self._parts)
         self._endings = tuple(f"{part.rstrip()} " for part in self._parts)
+        self._first_words = frozenset(phrase.partition(" ")[0] for phrase in self._whole)
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test that is never wrongly false."""
+        return not text or not text.isascii() or not self._first_words.isdisjoint(text.split())
 
     def match(self, text: str) -> bool:
         return text in self._whole
@@ -43,12 +48,12 @@ class Phrases:
 
     def occur_in(self, text: str) -> bool:
         padded = f" {text} "
-        return self.match(text) or any(part in padded for part in self._parts)
+        return self.match(text) or (self.may_be_in(text) and any(part in padded for part in self._parts))
 
     def split(self, text: str) -> list[str]:
         """The stretches of the text between the phrases."""
         padded = f" {text} "
-        for part in self._parts:
+        for part in self._parts if self.may_be_in(text) else ():
             padded = padded.replace(part, " , ")
         return [stretch.strip() for stretch in padded.split(",") if stretch.strip()]
 
