@@ -38,7 +38,8 @@ def test_the_manual_gives_every_setting_with_its_default():
 
     manual = documented("settings.md")
     assert {name: manual.get(name) for name in Settings.model_fields} == {
-        name: as_written(field.default) for name, field in Settings.model_fields.items()
+        name: "by the machine" if field.default_factory else as_written(field.default)
+        for name, field in Settings.model_fields.items()
     }
     assert manual.keys() == {name for model in (Settings, Site, ActionRule, FixedStep) for name in model.model_fields}
 

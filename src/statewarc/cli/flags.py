@@ -105,7 +105,7 @@ class SettingOption(click.Option):
             default=None,
             metavar=flag.metavar,
             envvar=flag.envvar,
-            help=flag.help + _notes(flag, field.default),
+            help=flag.help + _notes(flag, field.get_default(call_default_factory=True)),
         )
         self.section = section
         self.separator = flag.separator

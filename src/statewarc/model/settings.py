@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from statewarc.model.actions import Event
+from statewarc.model.machine import tabs_that_fit
 
 
 class Group(BaseModel):
@@ -151,7 +152,7 @@ class Exploring(PageLimits):
     engine: Literal["auto", "chromium", "light"] = "auto"
     browser: str | None = None
     """The path of Chromium or Chrome, where it is not found by itself."""
-    tabs: int = Field(default=2, ge=1, le=64)
+    tabs: int = Field(default_factory=tabs_that_fit, ge=1, le=64)
     strategy: Literal["bfs", "dfs", "best-first", "hypercube", "postman"] = "best-first"
     topic: str = ""
     """Words that steer best-first toward the links and actions that match them."""
