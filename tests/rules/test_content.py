@@ -38,6 +38,7 @@ def found(content):
         ),
         ("<meta http-equiv=Refresh content=\"0; URL='a b'\"><meta http-equiv=refresh content=300>", {"a%20b": PAGE}),
         ("<p style='background:url(a)'><style>@import 'b';</style><td background=c>", dict.fromkeys("ab", RESOURCE)),
+        ("<link rel=search type=application/opensearchdescription+xml href=a>", {"a": RESOURCE}),
         ("<link rel='alternate stylesheet' href=a><link rel=next href=b>", {"a": RESOURCE, "b": PAGE}),
         ("<link rel=alternate type=application/rss+xml href=a><link rel=dns-prefetch href=b>", {"a": INDEX}),
         ("<svg><use xlink:href='a#i'/><image href=b /><a xlink:href=c></a>", {"a": RESOURCE, "b": RESOURCE, "c": PAGE}),

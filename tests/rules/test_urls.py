@@ -1,4 +1,5 @@
 import pytest
+from ada_url import join_url
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -102,3 +103,13 @@ def test_hosts_keep_only_a_port_that_is_not_the_default():
 def test_a_hashbang_route_has_an_escaped_form():
     assert escaped_fragment("http://a.example/?x=1#!a=1&b") == "http://a.example/?x=1&_escaped_fragment_=a=1%26b"
     assert escaped_fragment("http://a.example/#/a") is None
+
+
+@given(url_like, url_like)
+def test_a_link_means_the_same_however_many_pages_had_it_before(text, path):
+    base = "http://a.example/" + path
+    try:
+        by_the_standard = normalise(join_url(base, text))
+    except ValueError:
+        by_the_standard = None
+    assert normalise(text, base) == by_the_standard

@@ -3,6 +3,8 @@
 To add a command, write `cli/commands/NAME.py` with a Click command called `command`, and list it in COMMANDS.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -54,6 +56,7 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        _collect_garbage_seldom()
         try:
             super().invoke(ctx)
             sys.stdout.flush()
@@ -67,6 +70,12 @@ class Commands(click.Group):
             _fail(str(error), status=1)
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error), status=1)
+
+
+def _collect_garbage_seldom() -> None:
+    """Nearly all our objects are freed by their counts, so searching for cycles among them finds little."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str, status: int) -> NoReturn:

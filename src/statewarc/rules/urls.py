@@ -13,6 +13,7 @@ ROUTE_MARKS = ("#/", "#!")
 
 _LONGEST_REMEMBERED = 500
 _HAS_PATH = re.compile(r"[\w./-][^:]*\Z|https?://\w", re.ASCII)
+_FOLDER = re.compile(r"https?://[^/?#]+/(?:[^?#]*/)?(?=[\w~-][^/\\]*\Z|\Z)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _CHARACTER_REFERENCE = re.compile(r"&%23(\d+);")
@@ -32,14 +33,9 @@ def normalise(text: str, base: str | None = None, encoding: str = "utf-8") -> st
     if encoding != "utf-8" and not text.isascii():
         text = _with_query_in(encoding, text)
     # Menus repeat from page to page, and a link with a path of its own means the same in all of a folder.
-    if base and len(text) + len(base) <= _LONGEST_REMEMBERED and _HAS_PATH.match(text):
-        return _remembered(text, _folder_of(base))
+    if base and len(text) <= _LONGEST_REMEMBERED and _HAS_PATH.match(text) and (folder := _FOLDER.match(base)):
+        return _remembered(text, folder[0])
     return _resolve(text, base or "about:blank")
-
-
-@lru_cache(maxsize=64)
-def _folder_of(base: str) -> str:
-    return _resolve(".", base) or base
 
 
 @lru_cache(maxsize=8192)

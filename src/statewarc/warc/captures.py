@@ -27,6 +27,8 @@ _RESPONSE = ("Content-Type", "application/http; msgtype=response")
 _REQUEST = ("Content-Type", "application/http; msgtype=request")
 _HEAD_ONLY = ("WARC-Truncated", "length")
 
+_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 @dataclass(frozen=True, slots=True)
 class Asked:
@@ -134,7 +136,7 @@ def _write(warcs: WarcWriter, asked: Asked, answer: _Answer, drafts: list[Draft]
     if answer.original:
         place = answer.original.location
         note |= {"original": (place.file, place.offset, place.length), "size": answer.size}
-    text = json.dumps({name: value for name, value in note.items() if value}, separators=(",", ":"))
+    text = _as_json({name: value for name, value in note.items() if value})
     fields = [_REQUEST, ("WARC-Concurrent-To", drafts[-1].id), (NOTE_FIELD, text)]
     records = warcs.write([*drafts, Draft("request", asked.request.url, asked.time, fields, _message(asked.request))])
     return _capture(asked, answer, records[-2], sum(record.location.length for record in records))

@@ -39,7 +39,8 @@ def _checked(name: str) -> str:
 
 def _on_one_line(value: str) -> str:
     """The value itself, or else an RFC 2047 encoded word, which WARC allows."""
-    if value.startswith((" ", _WORD_START)) or value.endswith(" ") or _CONTROL.search(value):
+    has_control = not value.isprintable() and _CONTROL.search(value)
+    if has_control or value.startswith((" ", _WORD_START)) or value.endswith(" "):
         return _WORD_START + b64encode(value.encode(errors="surrogatepass")).decode() + _WORD_END
     return value
 

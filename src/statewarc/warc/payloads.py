@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 import zlib
+from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,6 @@ IN_MEMORY = 2**21
 InflateError = cast(type[Exception], isal_zlib.error)  # its stubs call it an instance
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_BASE_32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
-_TEN_BITS = [high + low for high in _BASE_32 for low in _BASE_32]
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:
@@ -33,8 +32,7 @@ def digest_of(chunks: Iterable[bytes]) -> str:
 
 def _labelled(sha1: bytes) -> str:
     """SHA-1 in base 32 is what other crawlers' archives and indexes hold, so ours can refer to theirs."""
-    number = int.from_bytes(sha1)  # base64.b32encode takes three times as long, and each capture needs three
-    return "sha1:" + "".join([_TEN_BITS[number >> shift & 1023] for shift in range(150, -1, -10)])
+    return "sha1:" + b32encode(sha1).decode()
 
 
 def cannot_write(folder: Path, error: OSError) -> StatewarcError:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import webencodings
 
@@ -53,6 +54,7 @@ def _declared_encoding(text: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=64)
 def _standard_name(label: str) -> str | None:
     encoding = webencodings.lookup(label)
     return encoding.name if encoding and encoding.name not in ("replacement", "x-user-defined") else None

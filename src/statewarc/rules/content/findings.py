@@ -34,6 +34,7 @@ class Findings:
         self.encoding = encoding
         self.full = False
         self._links: dict[tuple[str, Role], Link] = {}
+        self._resolved: dict[tuple[str, str], str | None] = {}
         self._problems: dict[str, None] = {}
 
     @property
@@ -54,7 +55,10 @@ class Findings:
             address += mark + fragment
         if not address or self.full:
             return None
-        url = normalise(address, self.base, self.encoding)
+        key = (self.base, address)
+        if key not in self._resolved:
+            self._resolved[key] = normalise(address, self.base, self.encoding)
+        url = self._resolved[key]
         known = url and self._links.get((url, role))
         return None if known and known.label else url
 

@@ -117,7 +117,7 @@ class _Page:
 
     def link(self, _: LexborNode, attributes: Attributes) -> None:
         relation, kind = (attributes.get("rel") or "").lower(), (attributes.get("type") or "").lower()
-        if _RESOURCE_RELATION.search(relation):
+        if _RESOURCE_RELATION.search(relation) or kind == "application/opensearchdescription+xml":
             role = Role.RESOURCE
         elif relation == "sitemap" or kind.endswith(("rss+xml", "atom+xml", "rdf+xml")):
             role = Role.INDEX
