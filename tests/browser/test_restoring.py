@@ -85,3 +85,20 @@ def test_an_endless_calendar_is_cut_and_reported(tmp_path):
     )
     assert len(crawled.states) < 20
     assert "only new numbers or dates" in str(crawled.report)
+
+
+def test_an_app_is_not_explored_again_under_each_address_that_it_gives_itself(tmp_path):
+    script = """for (const a of document.links) a.onclick = (e) => {
+        e.preventDefault(); history.pushState(0, '', a.href); route() }
+        function route() { location.search == '?tab=bee' ? show('bee') : $('#out').textContent = 'Home' } route()"""
+    page = app("<a href='/?tab=bee'>Bee</a> <a href='/?tab=home'>Home</a>", script)
+    crawled = explore(
+        tmp_path,
+        {
+            "/": app("<button>Enter</button>", "$('button').onclick = () => location = '/app'"),
+            "/app*": page.replace("/?", "/app?"),
+        },
+        connections=1,
+        tabs=1,
+    )
+    assert sorted(state["text"].split()[0] for state in crawled.states) == ["Enter", "Home", "content"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import shutil
 import signal
 import tempfile
@@ -18,7 +19,9 @@ _START_SECONDS = 60
 _KEPT_ERROR_BYTES = 2000
 
 # The browser's input closes even if we are killed. That ends it, and this shell is still there to clean up.
-_KEEPER = 'folder=$1; shift; {}; rm -rf "$folder" || (sleep 1; rm -rf "$folder")'
+# It makes the folder too, so that none is ever without a keeper. The trap lets it survive writing to us when we are gone.
+_KEEPER = """trap : PIPE; folder=$1; shift; mkdir -m 700 "$folder" || exit
+{}; rm -rf "$folder" || (sleep 1; rm -rf "$folder")"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +46,7 @@ class Browser(asyncio.SubprocessProtocol):
     def __init__(self, program: str, send: Callable[[bytes], None], quirks: Quirks = NO_QUIRKS) -> None:
         self.quirks = quirks
         self.cdp = Connection(send)
-        self.folder = tempfile.mkdtemp(prefix="statewarc-browser-")
+        self.folder = f"{tempfile.gettempdir()}/statewarc-browser-{secrets.token_urlsafe(6)}"
         self.frame = ""
         """The id of the page's main frame."""
         self.exited = asyncio.Event()
@@ -88,6 +91,7 @@ class Browser(asyncio.SubprocessProtocol):
         try:
             if process := self._process:
                 self.belongings.callback(process.close)
+                shutil.rmtree(self.folder, ignore_errors=True)  # While its keeper lives, in case we do not.
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.get_pid(), signal.SIGKILL)
                 await self.exited.wait()

@@ -14,7 +14,8 @@ LARGEST_BODY = 48 * 2**20
 """Chromium takes no message over 100 MiB, and base64 adds a third."""
 _KEPT_BYTES = 32 * 2**20
 _OVERHEAD_BYTES = 4000
-_TELLS_TRUST = (b"isTrusted", b"userActivation")
+_TELLS_TRUST = re.compile(rb"isTrusted(?!: ?(?:0|null)\b)|userActivation")
+"""React lists `isTrusted: 0` among the properties that it copies, which tests nothing."""
 _LARGEST_IMAGE = 2**16
 _BLANK_IMAGE = b'<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300"/>'
 _OF_THE_CONNECTION = ("Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Alt-Svc")
@@ -71,7 +72,7 @@ def _answer_from(reply: Reply, request: Request, kind: str, *, with_media: bool)
         return Answer(reply.capture, message)
     if (body := reply.body.read(LARGEST_BODY)) is None:
         return Answer(reply.capture, None)
-    tests_trust = kind in ("Document", "Script") and any(word in body for word in _TELLS_TRUST)
+    tests_trust = kind in ("Document", "Script") and bool(_TELLS_TRUST.search(body))
     return Answer(reply.capture, _full_message(request, reply, body), tests_trust)
 
 

@@ -20,11 +20,10 @@ from statewarc.model.captures import Cookie
 from statewarc.model.codec import loads
 from statewarc.model.errors import InputError
 from statewarc.model.graphs import Luck
-from statewarc.model.views import CRASHED
+from statewarc.model.views import CRASHED, HUNG
 
 T = TypeVar("T")
 
-HUNG = "the page stopped answering"
 _HANG_SECONDS = 10
 _FRAME_SECONDS = 1 / 50
 _SETTLE_SECONDS = 60

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from base64 import b64decode
+from contextlib import suppress
 
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Json
 from statewarc.browser.launch import HEADLESS, OFFLINE, WINDOWED, can_draw_on_demand, start_chromium
@@ -9,6 +10,7 @@ from statewarc.browser.page import Page
 from statewarc.browser.process import Browser, Quirks
 from statewarc.browser.session import Session, StepError
 from statewarc.browser.views import pieces_from, view_from
+from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Luck
 from statewarc.model.views import CRASHED, Outcome, Piece, Step, View
 
@@ -49,9 +51,15 @@ class BrowserTab(ABC):
         if step.load and self._session and (self._loads >= _LOADS_PER_BROWSER or self._session.browser.cdp.failed):
             await self.close()
         if self._session is None:
-            self._session, self._loads = Session(await self._start(), self._page), 0
+            self._session, self._loads = Session(await self._start_or_retry(), self._page), 0
             await self._session.prepare()
         return self._session
+
+    async def _start_or_retry(self) -> Browser:
+        """A browser that was killed as it started should not end the crawl, as one that cannot start does."""
+        with suppress(StatewarcError):
+            return await self._start()
+        return await self._start()
 
     async def _perform(self, session: Session, step: Step) -> Outcome:
         report: Json = {}

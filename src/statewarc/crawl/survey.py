@@ -1,9 +1,9 @@
 """One page's exploration, from what is remembered of it to its finished graph."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from time import time
 from zlib import crc32
@@ -22,6 +22,7 @@ from statewarc.explore.lessons import Lessons
 from statewarc.explore.strategies import strategy_named
 from statewarc.explore.sweep import Sweep
 from statewarc.gateway import Gateway
+from statewarc.model.bounded import Recent
 from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Luck, PageGraph, State
 from statewarc.model.hooks import Hooks
@@ -34,10 +35,11 @@ from statewarc.rules.content import links_in_dom
 from statewarc.rules.harm import objection
 from statewarc.rules.sites import rules_for
 from statewarc.rules.topic import Topic
-from statewarc.rules.urls import normalise
+from statewarc.rules.urls import normalise, without_fragment
 
 _SAMPLED_SHARE = 1 / 50
 _LARGEST_SAMPLE = 3
+_ADDRESSES_KEPT = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ class Means:
     ledger: Ledger
     pool: TabPool
     payload: Callable[[str], bytes | None]
+    routed: Recent[str, Mapping[str, str]] = field(default_factory=lambda: Recent(_ADDRESSES_KEPT))
+    """For each address that an explored page gave itself by a route, that page's states: their ids, by digest."""
 
 
 class Survey:
@@ -82,12 +86,22 @@ class Survey:
             self._lessons,
             equivalence_named(settings.equivalence, settings.threshold),
             masking=settings.equivalence != "exact",
-            known_elsewhere=self._means.ledger.known_state,
+            known_elsewhere=self._known_elsewhere,
         )
         self._explorer = (Sweep if settings.mode == "script" else Explorer)(
             self._page.url, with_hooks(method, self._means.hooks)
         )
         self._flight = Flight(self._means.pool, self._page, self._explorer, self._remember)
+
+    def _known_elsewhere(self, url: str, digest: str) -> str | None:
+        same_app = self._means.routed.get(_address(self._page.url)) or {}
+        return same_app.get(digest) or self._means.ledger.known_state(url, digest)
+
+    def _note_routes(self, graph: PageGraph) -> None:
+        ids = {state.digest: state.id for state in graph.states}
+        views = (ending.view for _, ending in self._explorer.journal if not isinstance(ending, str))
+        for address in {_address(view.url) for view in views if view} if ids else ():
+            self._means.routed[address] = {**known, **ids} if (known := self._means.routed.get(address)) else ids
 
     @property
     def states_found(self) -> int:
@@ -116,6 +130,7 @@ class Survey:
         states = tuple(map(_with_links, graph.states))
         graph = replace(graph, states=states, luck=luck, loads=effort.loads, events=effort.events)
         self._remember(graph)
+        self._note_routes(graph)
         return graph
 
     async def _sample_agrees(self) -> bool:
@@ -157,6 +172,10 @@ class Survey:
                 seen.add(exchange)
                 yield exchange
                 exchange = exchange.before
+
+
+def _address(url: str) -> str:
+    return without_fragment(url).removesuffix("?")
 
 
 def _with_gate(view: View) -> View:

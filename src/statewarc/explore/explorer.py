@@ -22,6 +22,9 @@ from statewarc.model.views import Outcome, Piece, View
 MAX_STATES, MAX_ACTION_DEPTH = "max-states", "max-action-depth"
 USELESS = "controls of its kind did nothing"
 STOP_RULE = "the stop rule"
+SET_ASIDE = "the page kept crashing or hanging the browser"
+
+_MOST_BROWSERS_LOST = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +66,9 @@ class Explorer:
         self.first_load = Outcome(None)
         self.ended = ""
         """The limit that ended the page early."""
+        self.fatal_actions: dict[Key, str] = {}
+        """How each of them loses a browser."""
+        self._browsers_lost = 0
         self._urgent = deque([Trial()])
         self._restraint = Restraint()
         self._seen = Seen()
@@ -107,6 +113,11 @@ class Explorer:
             self._plan_action(trial.source, trial.key)
         else:
             self._urgent.appendleft(trial)
+
+    def note_lost_browser(self) -> None:
+        self._browsers_lost += 1
+        if self._browsers_lost >= _MOST_BROWSERS_LOST:
+            self.ended = self.ended or SET_ASIDE
 
     def _excuse(self, node: Node, key: Key) -> str:
         control = node.controls[key]

@@ -8,7 +8,7 @@ from statewarc.explore.nodes import Node
 from statewarc.explore.paths import Actions
 from statewarc.explore.routes import Router
 from statewarc.model.protocols import Tab
-from statewarc.model.views import CRASHED, Outcome, Step
+from statewarc.model.views import BROWSER_LOST, Outcome, Step
 
 UNREACHABLE = "the state could not be restored"
 
@@ -37,9 +37,7 @@ class Pilot:
         if trial is None:
             return False
         try:
-            outcome = await self._attempt(trial)
-            if outcome.failure == CRASHED:  # Once is bad luck.
-                outcome = await self._attempt(trial)
+            outcome = await self._attempt_twice(trial)
         except BaseException:
             self._explorer.give_back(trial)
             raise
@@ -54,6 +52,18 @@ class Pilot:
                 break
             is_good = node.checked[hash(path)] = await self._go(Step(load=True, actions=path), node)
             chart.has_misled |= not is_good
+
+    async def _attempt_twice(self, trial: Trial) -> Outcome:
+        """To lose a browser once is bad luck. An action that loses two is fired in no other state."""
+        fatal = self._explorer.fatal_actions
+        if trial.key in fatal:
+            return Outcome(None, fatal[trial.key])
+        outcome = await self._attempt(trial)
+        if outcome.failure in BROWSER_LOST:
+            outcome = await self._attempt(trial)
+        if outcome.failure in BROWSER_LOST and trial.key:
+            fatal[trial.key] = outcome.failure
+        return outcome
 
     async def _attempt(self, trial: Trial) -> Outcome:
         if trial.source is None:
@@ -81,7 +91,10 @@ class Pilot:
 
     async def _go(self, step: Step, node: Node, *, is_trail: bool = False) -> bool:
         """Whether the step leads to the state. Where the trail itself shows something else, that is noise."""
-        chart, view = self._explorer.chart, (await self._perform(step)).view
+        outcome = await self._perform(step)
+        if step.load and outcome.failure in BROWSER_LOST:  # That says nothing about the path.
+            outcome = await self._perform(step)
+        chart, view = self._explorer.chart, outcome.view
         if view and is_trail and chart.identify(view) is None:
             self._explorer.take_for_noise(node.view.pieces, view)
         has_arrived = view is not None and chart.identify(view) is chart.original(node)
@@ -98,4 +111,7 @@ class Pilot:
         self._history = step.actions if step.load else self._history + step.actions
         self._effort.loads += step.load
         self._effort.events += len(step.actions)
-        return await self._tab.perform(step)
+        outcome = await self._tab.perform(step)
+        if outcome.failure in BROWSER_LOST:
+            self._explorer.note_lost_browser()
+        return outcome

@@ -14,8 +14,9 @@ follows NON_TEXT."""
 
 NON_TEXT = "\x1f"
 
-CRASHED = "the browser crashed"
-"""The one failure after which a step is worth another try."""
+CRASHED, HUNG = "the browser crashed", "the page stopped answering"
+BROWSER_LOST = (CRASHED, HUNG)
+"""The failures that cost a browser. They may be the machine's fault, so a step is worth another try."""
 
 
 @dataclass(frozen=True, slots=True)

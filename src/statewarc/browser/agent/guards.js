@@ -30,12 +30,15 @@ export function staysHere({ href }) {
 /** Until the returned function is called, a link that the page's own handlers let through is noted, not followed. */
 export function catchLinks() {
   const stop = new AbortController();
-  overhear(globalThis, "click", (event) => {
-    const link = event.composedPath().find((node) => node.matches?.("a[href], area[href]"));
+  const catching = (selector) => (event) => {
+    const link = event.composedPath().find((node) => node.matches?.(selector));
     if (!link || event.defaultPrevented || staysHere(link)) return;
     event.preventDefault();
     noteOpened(link.href);
-  }, { signal: stop.signal });
+  };
+  overhear(globalThis, "click", catching("a[href], area[href]"), { signal: stop.signal });
+  // A handler may keep the click from bubbling. The crawler then still catches a navigation, but not a new window.
+  overhear(globalThis, "click", catching("a[href][target=_blank]"), { signal: stop.signal, capture: true });
   return () => stop.abort();
 }
 
