@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest_plugins = ["servers"]
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kills", type=int, default=3, metavar="N", help="how many crawls each crash test breaks")

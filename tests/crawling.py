@@ -42,6 +42,11 @@ def table(folder: Folder, which: Table, crawl: int | None = None) -> list[Any]:
         return list(connection.execute(select(which) if crawl is None else select(which).where(which.c.crawl == crawl)))
 
 
+def shelf(folder: Folder) -> Any:
+    with Catalog.open(folder) as catalog:
+        return catalog.warcs
+
+
 def target(url: str) -> str:
     return "/" + url.split("/", 3)[3]
 
@@ -70,18 +75,19 @@ def omissions(folder: Folder, crawl: int = 1) -> dict[str, list[str]]:
 
 def payloads(folder: Folder) -> list[tuple[str, str, int, bytes]]:
     """Read from the WARCs, so a row without its bytes fails here."""
+    warcs = shelf(folder)
     captures = [rows.capture_of(row) for row in table(folder, schema.requests) if row.fate == rows.SENT]
-    bodies = [b"".join(StoredBody(folder / "warcs", each.original.location).payload()) for each in captures]
+    bodies = [b"".join(StoredBody(warcs, each.original.location).payload()) for each in captures]
     return sorted((c.request.method, c.request.url, c.status, body) for c, body in zip(captures, bodies, strict=True))
 
 
 def graph(folder: Folder) -> set[object]:
     """Every page, state, DOM and edge, less where they are stored."""
-    states = table(folder, schema.states)
+    states, warcs = table(folder, schema.states), shelf(folder)
     return {
         *((row.crawl, rows.page_of(row)) for row in table(folder, schema.pages)),
         *((row.crawl, row.position, rows.state_of(row)) for row in states),
-        *((row.id, read_dom(folder / "warcs", rows.location_of(row))) for row in states if row.snapshot),
+        *((row.id, read_dom(warcs, rows.location_of(row))) for row in states if row.snapshot),
         *((row.crawl, rows.edge_of(row)) for row in table(folder, schema.edges)),
     }
 

@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -30,25 +29,25 @@ print("alembic" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True) == "False\n"
 
 
-def test_a_collection_has_one_writer_and_any_number_of_readers(tmp_path):
-    with Catalog.create(tmp_path) as writer, writer.engine.begin() as writing:
-        writing.execute(schema.memories.insert(), {"page": "p", "crawl": 1, "data": b""})
+def test_a_collection_has_one_writer_and_any_number_of_readers(folder):
+    with Catalog.create(folder) as writer, writer.engine.begin() as writing:
+        writing.execute(schema.letters.insert(), {"box": "b", "data": b""})
         with pytest.raises(StatewarcError, match="another statewarc is writing"):
-            Catalog.create(tmp_path)
-        with Catalog.open(tmp_path) as reader, reader.engine.connect() as reading:
-            assert reading.execute(select(schema.memories)).all() == []
-    Catalog.create(tmp_path).close()
+            Catalog.create(folder)
+        with Catalog.open(folder) as reader, reader.engine.connect() as reading:
+            assert reading.execute(select(schema.letters)).all() == []
+    Catalog.create(folder).close()
 
 
 @pytest.mark.parametrize("enter", [Catalog.open, Catalog.create])
-def test_a_newer_format_or_catalog_is_refused(tmp_path, enter):
-    with Catalog.create(tmp_path) as catalog, catalog.engine.begin() as connection:
+def test_a_newer_format_or_catalog_is_refused(folder, enter):
+    with Catalog.create(folder) as catalog, catalog.engine.begin() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(StatewarcError, match="a newer statewarc"):
-        enter(tmp_path)
-    (tmp_path / "collection.json").write_text('{"format": 2}')
+        enter(folder)
+    (folder / "collection.json").write_text('{"format": 2}')
     with pytest.raises(StatewarcError, match=r"format 2.*upgrade"):
-        enter(tmp_path)
+        enter(folder)
 
 
 def test_a_folder_that_is_no_collection_is_named_and_left_alone(tmp_path):
@@ -79,11 +78,3 @@ def test_a_collection_on_read_only_media_can_be_read(tmp_path, monkeypatch):
     with Catalog.open(folder) as catalog, catalog.engine.connect() as connection:
         assert connection.execute(select(schema.crawls)).all() == []
         assert not (folder / "catalog.sqlite-shm").exists()
-
-
-def test_a_collection_remembers_where_its_catalog_is(tmp_path):
-    url = f"sqlite:///{tmp_path}/elsewhere.db"
-    Catalog.create(tmp_path / "c", url).close()
-    assert json.loads((tmp_path / "c" / "collection.json").read_text()) == {"format": 1, "catalog": url}
-    with Catalog.open(tmp_path / "c") as catalog:
-        assert catalog.engine.url.database == f"{tmp_path}/elsewhere.db"

@@ -1,11 +1,10 @@
+import secrets
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path as Folder
-from tempfile import TemporaryDirectory
 
 import pytest
 from crawling import table
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from statewarc.catalog import frontier, rows, schema
@@ -48,71 +47,72 @@ def capture(folder, key, digest="sha1:A", **changes):
     return replace(plain, **changes)
 
 
-def test_a_capture_counts_at_once_and_comes_back_as_it_was(tmp_path):
-    with recording(tmp_path) as records:
-        first = capture(tmp_path, "one")
-        copy = capture(tmp_path, "two", revisit=Revisit.IDENTICAL, original=first.record)
-        cut = capture(tmp_path, "two", truncated="time")
+def test_a_capture_counts_at_once_and_comes_back_as_it_was(folder):
+    with recording(folder) as records:
+        first = capture(folder, "one")
+        copy = capture(folder, "two", revisit=Revisit.IDENTICAL, original=first.record)
+        cut = capture(folder, "two", truncated="time")
         for entry in (first, copy, cut):
             records.ledger.note(entry)
         assert list(records.ledger.held("two")) == [copy, cut]
         assert list(records.ledger.originals("sha1:A")) == [first]
         records.ledger.commit()
-    with recording(tmp_path) as records:
+    with recording(folder) as records:
         assert list(records.ledger.held("two")) == [copy, cut]
 
 
-def test_earlier_means_the_latest_crawl_that_has_the_request(tmp_path):
+def test_earlier_means_the_latest_crawl_that_has_the_request(folder):
     for crawl, key in enumerate(["one", "one", "other"], start=1):
-        with recording(tmp_path, crawl) as records:
-            records.ledger.note(capture(tmp_path, key, size=crawl))
+        with recording(folder, crawl) as records:
+            records.ledger.note(capture(folder, key, size=crawl))
             records.ledger.remember(URL, b"%d" % crawl)
             records.ledger.commit()
-    with recording(tmp_path, 4) as records:
+    with recording(folder, 4) as records:
         assert [each.size for each in records.ledger.earlier("one")] == [2]
         assert (records.ledger.held("one"), records.ledger.recall(URL)) == ((), b"3")
-    with recording(tmp_path, 4, alone=True) as records:
+    with recording(folder, 4, alone=True) as records:
         ledger = records.ledger
         assert (ledger.earlier("one"), ledger.originals("sha1:A"), ledger.recall(URL)) == ((), (), None)
 
 
-def test_a_miss_is_listed_once_for_each_reason_even_across_runs(tmp_path):
+def test_a_miss_is_listed_once_for_each_reason_even_across_runs(folder):
     for reasons in (["a", "a", "b"], ["b", "c"]):
-        with recording(tmp_path) as records:
+        with recording(folder) as records:
             for reason in reasons:
                 records.ledger.note(Miss(Request(URL), Cause(Purpose.PAGE, label=ODD), now(), Fate.FOUND, reason, ODD))
             records.ledger.commit()
-    assert [row.reason for row in table(tmp_path, schema.requests)] == ["a", "b", "c"]
+    assert [row.reason for row in table(folder, schema.requests)] == ["a", "b", "c"]
 
 
-def test_nothing_reaches_the_catalog_unless_the_warcs_were_synced(tmp_path, monkeypatch):
+def test_nothing_reaches_the_catalog_unless_the_warcs_were_synced(folder, monkeypatch):
     def fail(_):
         raise OSError(28, "No space left on device")
 
-    with recording(tmp_path) as records:
+    with recording(folder) as records:
         records.ledger.commit()
-        records.ledger.note(capture(tmp_path, "one"))
+        records.ledger.note(capture(folder, "one"))
+        records.warcs.write_metadata(URL, [("a", "b")])
         with monkeypatch.context() as patched, pytest.raises(StatewarcError, match="No space left"):
             patched.setattr("os.fsync", fail)
             records.ledger.commit()
-    assert table(tmp_path, schema.requests) == []
+    assert table(folder, schema.requests) == []
 
 
-def test_a_state_with_odd_text_is_known_at_once_and_keeps_its_exact_dom_and_path(tmp_path):
+def test_a_state_with_odd_text_is_known_at_once_and_keeps_its_exact_dom_and_path(folder):
     path = Path(URL, (Action(Event.TYPE, "/html/input", ODD, ODD),))
     state = State("id", path, URL + "#/x", ODD, ODD, "digest", dom=(Document("", URL, ODD),))
-    with recording(tmp_path) as records:
+    with recording(folder) as records:
         records.explored(PageGraph(URL, "id", (state,)))
         assert records.ledger.known_state(URL + "#/x", "digest") == "id"
         assert records.ledger.known_state(URL, "digest") is None
         records.ledger.commit()
-    (row,) = table(tmp_path, schema.states)
+    (row,) = table(folder, schema.states)
     assert (rows.state_of(row).path, row.text) == (path, "nul \ufffd and half a pair \ufffd")
-    assert read_dom(tmp_path / "warcs", rows.location_of(row)) == state.dom
+    assert read_dom(folder / "warcs", rows.location_of(row)) == state.dom
 
 
-def test_a_page_can_be_sent_back_to_the_browser_once_it_is_done(tmp_path):
-    with recording(tmp_path) as records:
+def test_a_page_can_be_sent_back_to_the_browser_once_it_is_done(folder):
+    with recording(folder) as records:
         intake, queues = Intake(Settings(), Scope(Reach(), [URL]), records), records.ledger.frontier
         intake.add(Visit(URL), browser=True)
         queue = queues.open(queues.idle_lane(browser=True))
@@ -125,14 +125,16 @@ def test_a_page_can_be_sent_back_to_the_browser_once_it_is_done(tmp_path):
         assert (queues.peek(queue), len(queues)) == (job, 1)
 
 
-@settings(max_examples=40, deadline=None)
+@settings(
+    max_examples=40, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)  # it commits nothing
 @given(
     st.lists(
         st.tuples(st.integers(0, 40), st.integers(0, 4)) | st.sampled_from(["take", "take", "finish"]), min_size=30
     )
 )
-def test_the_frontier_gives_each_url_once_and_the_most_urgent_first(steps):
-    with pytest.MonkeyPatch.context() as patched, TemporaryDirectory() as folder, recording(Folder(folder)) as records:
+def test_the_frontier_gives_each_url_once_and_the_most_urgent_first(folder, steps):
+    with pytest.MonkeyPatch.context() as patched, recording(folder) as records:
         patched.setattr(frontier, "_HANDFUL", 2)
         queues, lane = records.ledger.frontier, Lane("a.example")
         queues.add(Visit("first"), lane, 0, "first")
@@ -151,3 +153,12 @@ def test_the_frontier_gives_each_url_once_and_the_most_urgent_first(steps):
                 seen.add(url)
             assert len(queues) == len(waiting) + len(taken)
         assert waiting == {}
+
+
+def test_a_page_with_a_very_long_url_is_kept(folder):
+    url = URL + secrets.token_hex(4000)
+    with recording(folder) as records:
+        records.explored(PageGraph(url, "id", (State("id", Path(url), url, "", "", "digest"),)))
+        records.ledger.remember(url, b"memory")
+        records.ledger.commit()
+        assert (records.ledger.pages.has(url), records.ledger.recall(url)) == (True, b"memory")

@@ -3,27 +3,27 @@
 from collections.abc import Iterable, Iterator
 from http.client import responses
 from importlib.metadata import version
-from pathlib import Path
 from urllib.parse import parse_qsl
 
 from statewarc.archive.printing import json_array, json_text
 from statewarc.archive.requests import as_text, request_entry
 from statewarc.model.captures import Capture, Miss
 from statewarc.model.http import NO_HEADERS, Request
+from statewarc.storage import Shelf
 from statewarc.warc.reader import StoredBody
 
 MAX_CONTENT = 2**20
 """Readers load a HAR file whole, so larger bodies stay in the WARCs."""
 
 
-def as_har(entries: Iterable[Capture | Miss], warcs: Path) -> Iterator[str]:
+def as_har(entries: Iterable[Capture | Miss], warcs: Shelf) -> Iterator[str]:
     creator = json_text({"name": "statewarc", "version": version("statewarc")})
     yield f'{{"log": {{"version": "1.2", "creator": {creator}, "entries": '
     yield from json_array(_entry(entry, warcs) for entry in entries)
     yield "}}\n"
 
 
-def _entry(entry: Capture | Miss, warcs: Path) -> dict[str, object]:
+def _entry(entry: Capture | Miss, warcs: Shelf) -> dict[str, object]:
     facts = request_entry(entry)
     return {
         "startedDateTime": facts["time"],
@@ -63,7 +63,7 @@ def _request(request: Request) -> dict[str, object]:
     return result | _message(request.headers, len(request.body)) | ({"postData": posted} if request.body else {})
 
 
-def _response(capture: Capture, warcs: Path) -> dict[str, object]:
+def _response(capture: Capture, warcs: Shelf) -> dict[str, object]:
     return {
         "status": capture.status,
         "statusText": responses.get(capture.status, ""),
@@ -72,7 +72,7 @@ def _response(capture: Capture, warcs: Path) -> dict[str, object]:
     } | _message(capture.headers, capture.downloaded)
 
 
-def _content(capture: Capture, warcs: Path) -> dict[str, object]:
+def _content(capture: Capture, warcs: Shelf) -> dict[str, object]:
     where = capture.original.location
     data = StoredBody(warcs, where).read(MAX_CONTENT) if capture.size <= MAX_CONTENT else None
     if data is None:

@@ -13,9 +13,11 @@ from statewarc.model.errors import StatewarcError
 @contextmanager
 def reading(folder: Path) -> Iterator[Catalog]:
     """Damage can lie deep in a catalog that opens well, so any query may fail."""
-    try:
-        with Catalog.open(folder) as catalog:
+    with Catalog.open(folder) as catalog:
+        try:
             yield catalog
-    except DBAPIError as error:
-        remedy = f"`statewarc reindex {folder}` rebuilds it"
-        raise StatewarcError(f"cannot read the catalog of {folder}: {error.orig}; {remedy}") from error
+        except DBAPIError as error:
+            if catalog.whereabouts.catalog:
+                raise catalog.failure(error) from error
+            remedy = f"`statewarc reindex {folder}` rebuilds it"
+            raise StatewarcError(f"cannot read the catalog of {folder}: {error.orig}; {remedy}") from error

@@ -9,12 +9,12 @@ from typing import Any
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.crawls import Crawl, crawl_from, save_anchors, save_crawl
 from statewarc.catalog.database import rebuilding
-from statewarc.catalog.folder import WARCS
+from statewarc.catalog.folder import MARKER, WARCS, read_marker
 from statewarc.catalog.frontier import clear_visits, restore_visit
 from statewarc.catalog.ledger import save_distrust, save_sizes
 from statewarc.catalog.pages import Pages
 from statewarc.catalog.repository import Repository
-from statewarc.model.captures import Capture, Location, Reply
+from statewarc.model.captures import Capture, Location, Record, Reply
 from statewarc.model.codec import loads, omissions_from, record_from
 from statewarc.model.errors import InputError
 from statewarc.model.links import Role
@@ -24,9 +24,10 @@ from statewarc.rules.keys import request_key
 from statewarc.rules.scope import Scope
 from statewarc.rules.served import content_of, served_graph
 from statewarc.rules.traps import without_session_id
+from statewarc.storage import Shelf, ShelvedFile, shelf_at
 from statewarc.warc.graphs import GRAPH, SNAPSHOT, read_graph
 from statewarc.warc.journal import JOURNAL, miss_from
-from statewarc.warc.reader import StoredBody
+from statewarc.warc.reader import StoredBody, read_fields
 from statewarc.warc.scan import Metadata, scan
 
 logger = logging.getLogger("statewarc")
@@ -34,25 +35,30 @@ logger = logging.getLogger("statewarc")
 
 def reindex(folder: Path) -> None:
     """The old catalog stays until the new one is whole, and no WARC is changed."""
-    warcs = folder / WARCS
-    if not any(warcs.glob("*.warc.gz")):
+    warcs = shelf_at(folder / WARCS, read_marker(folder).bucket if (folder / MARKER).exists() else None)
+    files: list[ShelvedFile] = sorted(warcs.glob("*.warc.gz"), key=lambda file: file.name)
+    if not files:
         raise InputError(f"{folder} is not a collection: it has no {WARCS}/*.warc.gz to rebuild a catalog from")
     with rebuilding(folder) as catalog, closing(Batch(catalog)) as batch:
         snapshots: dict[str, Location] = {}
-        found = chain.from_iterable(map(scan, sorted(warcs.glob("*.warc.gz"))))
+        found = chain.from_iterable(map(scan, files))
         # Files that other tools wrote belong to no crawl.
         for crawl, group in groupby((each for each in found if each.crawl), key=lambda each: each.crawl):
-            first = next(group).entry
-            rebuild = _Rebuild(batch, warcs, Crawl(crawl, first.record.time), snapshots)
-            for entry in chain([first], (each.entry for each in group)):
-                rebuild.take(entry)
+            first = next(group)
+            rebuild = _Rebuild(batch, warcs, Crawl(crawl, first.entry.record.time), snapshots)
+            sizes: dict[str, int] = {}
+            for each in chain([first], group):
+                rebuild.take(each.entry)
+                sizes.update([each.reach])
+            save_sizes(batch, crawl, sizes)
+            rebuild.finish()
         batch.commit()
 
 
 class _Rebuild:
-    """Puts one crawl's records into the catalog, in the order that they were written."""
+    """Puts one crawl's records into the catalog."""
 
-    def __init__(self, batch: Batch, warcs: Path, crawl: Crawl, snapshots: dict[str, Location]) -> None:
+    def __init__(self, batch: Batch, warcs: Shelf, crawl: Crawl, snapshots: dict[str, Location]) -> None:
         save_crawl(batch, crawl)
         self._batch = batch
         self._warcs = warcs
@@ -61,6 +67,7 @@ class _Rebuild:
         self._requests = Repository(batch, crawl.id)
         self._pages = Pages(batch, crawl.id)
         self._anchors: list[str] = []
+        self._later: list[Record] = []
         self._scope = Scope(Reach(), ())
 
     def take(self, entry: Capture | Metadata) -> None:
@@ -70,15 +77,21 @@ class _Rebuild:
         url, location = entry.record.url, entry.record.location
         if url.startswith(SNAPSHOT):
             self._snapshots[url.removeprefix(SNAPSHOT)] = location
-        elif url.startswith(GRAPH):
-            self._take_graph(entry)
-        elif url == JOURNAL:
-            anchors = len(self._anchors)
-            for kind, value in entry.fields:
-                self._take_journal_entry(kind, loads(value))
-            if len(self._anchors) > anchors:
-                save_anchors(self._batch, self._crawl, self._anchors)
-            save_sizes(self._batch, self._crawl, {location.file: location.offset + location.length})
+        elif url.startswith(GRAPH) or url == JOURNAL:
+            self._later.append(entry.record)
+
+    def finish(self) -> None:
+        """Graphs and journals come last and by time, since one worker's can speak of what another's files hold."""
+        for record in sorted(self._later, key=lambda record: record.time):
+            entry = Metadata(record, read_fields(self._warcs, record.location))
+            (self._take_journal if record.url == JOURNAL else self._take_graph)(entry)
+
+    def _take_journal(self, entry: Metadata) -> None:
+        anchors = len(self._anchors)
+        for kind, value in entry.fields:
+            self._take_journal_entry(kind, loads(value))
+        if len(self._anchors) > anchors:
+            save_anchors(self._batch, self._crawl, self._anchors)
 
     def _take_graph(self, entry: Metadata) -> None:
         if whole := read_graph(self._warcs, entry.fields, self._snapshots):

@@ -1,28 +1,57 @@
 """A writer's open transaction, which gathers rows so that they reach the database many at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from importlib import import_module
 from typing import Any
 
 from sqlalchemy import Executable, Insert, Result, Table, Update
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import SQLAlchemyError
 
 from statewarc.catalog.database import Catalog
-from statewarc.catalog.folder import write_failure
 from statewarc.catalog.rows import Values
+from statewarc.model.bounded import Sieve
 from statewarc.model.errors import StatewarcError
 
 _MOST_ROWS = 2000
 
 
+class _OpenSieve(Sieve):
+    """Rules nothing out."""
+
+    def __init__(self) -> None:
+        pass
+
+    def add(self, key: Hashable) -> None:
+        pass
+
+    def __contains__(self, key: Hashable) -> bool:
+        return True
+
+
 class Batch:
     """Nothing is lasting until `commit`. After one failure everything fails, so half a group is never committed."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._folder = catalog.folder
-        self._connection = catalog.engine.connect()
+    def __init__(self, catalog: Catalog, *, is_shared: bool = False) -> None:
+        self.is_shared = is_shared
+        """Other workers write to the same crawl, so what this one has not seen may be in the catalog all the same."""
+        self._catalog = catalog
+        try:
+            self._connection = catalog.engine.connect()
+        except SQLAlchemyError as error:
+            raise catalog.failure(error) from error
         self._rows: defaultdict[Insert | Update, list[Values]] = defaultdict(list)
         self._failure: StatewarcError | None = None
+
+    def sieve(self) -> Sieve:
+        """For the keys of a table's rows, to spare the look-up of most that it lacks."""
+        return _OpenSieve() if self.is_shared else Sieve()
+
+    def insert(self, table: Table) -> sqlite.Insert:
+        """One that can be told what to do on a conflict, which both databases spell alike."""
+        statement: sqlite.Insert = import_module(f"sqlalchemy.dialects.{self._connection.dialect.name}").insert(table)
+        return statement
 
     def add(self, statement: Insert | Update, values: Values) -> None:
         """Run the statement later. Its values must have the same keys each time."""
@@ -39,9 +68,12 @@ class Batch:
 
     def stream(self, query: Executable) -> Iterator[Any]:
         self._flush()
-        yield from self._run(query.execution_options(yield_per=_MOST_ROWS))
+        try:
+            yield from self._run(query.execution_options(yield_per=_MOST_ROWS))
+        except SQLAlchemyError as error:
+            raise self._failed(error) from error
 
-    def execute(self, statement: Executable, values: Values | None = None) -> None:
+    def execute(self, statement: Executable, values: Values | list[Values] | None = None) -> None:
         """Run the statement now, after all that was added."""
         self._flush()
         self._run(statement, values)
@@ -57,7 +89,10 @@ class Batch:
 
     def close(self) -> None:
         """Drop what is not committed."""
-        self._connection.close()
+        try:
+            self._connection.close()
+        except SQLAlchemyError:
+            self._connection.invalidate()  # The server is gone, and has dropped it already.
 
     def _flush(self, table: Table | None = None) -> None:
         for statement in sorted(self._rows, key=lambda statement: statement.is_update):
@@ -73,5 +108,5 @@ class Batch:
             raise self._failed(error) from error
 
     def _failed(self, error: Exception) -> StatewarcError:
-        self._failure = write_failure(self._folder, getattr(error, "orig", error))
+        self._failure = self._catalog.failure(error)
         return self._failure

@@ -4,17 +4,20 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from sqlalchemy import URL, Column, Connection, Engine, MetaData, String, Table, create_engine, event, inspect, make_url
+from sqlalchemy import URL, Column, Connection, Engine, MetaData, String, Table, create_engine, event, func, inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from statewarc.catalog import schema
-from statewarc.catalog.folder import CATALOG, WARCS, claim, read_marker, write_failure
+from statewarc.catalog import postgres, schema
+from statewarc.catalog.folder import CATALOG, WARCS, Whereabouts, claim, read_marker, write_failure
 from statewarc.model.codec import dumps, loads
-from statewarc.model.errors import StatewarcError
+from statewarc.model.errors import StatewarcError, UnavailableError
+from statewarc.storage import Shelf, shelf_at
 
 _SIDECARS = ("-wal", "-shm", "-journal")
 
@@ -25,48 +28,70 @@ _version = Table("alembic_version", MetaData(), Column("version_num", String(32)
 class Catalog:
     """A collection's database. Use it as a context manager, or call `close`."""
 
-    def __init__(self, folder: Path, url: URL) -> None:
+    def __init__(self, folder: Path, whereabouts: Whereabouts, file: str = CATALOG) -> None:
         self.folder = folder
-        self.warcs = folder / WARCS
-        self.engine: Engine = create_engine(url, json_serializer=dumps, json_deserializer=loads)
-        if self.engine.dialect.name == "sqlite":
-            event.listen(self.engine, "connect", _tune_sqlite)
+        self.whereabouts = whereabouts
+        url = whereabouts.catalog
+        self.engine: Engine = postgres.engine_for(url, whereabouts.name) if url else _sqlite_engine(folder, file)
         self._held = ExitStack()
 
+    @cached_property
+    def warcs(self) -> Shelf:
+        return shelf_at(self.folder / WARCS, self.whereabouts.bucket)
+
     @classmethod
-    def create(cls, folder: Path, url: str | None = None) -> Self:
-        """Open a collection as its only writer, making it first if need be. `url` names a database to use."""
+    def create(cls, folder: Path) -> Self:
+        """Open a collection as its only writer, making it first if need be."""
         with ExitStack() as undo:
-            lock = undo.enter_context(claim(folder, _without_password(url) if url else None))
-            catalog = cls(folder, _locate(folder, url or read_marker(folder)))
+            lock = undo.enter_context(claim(folder))
+            catalog = cls(folder, read_marker(folder))
             undo.push(catalog)
+            catalog.keep_workers_out()
             catalog.prepare(may_create=not any(catalog.warcs.glob("*.warc.gz")))
             undo.pop_all()
         catalog._held.enter_context(lock)
         return catalog
 
     @classmethod
-    def open(cls, folder: Path, url: str | None = None) -> Self:
+    def open(cls, folder: Path) -> Self:
         """Open a collection to read it, which is safe while a crawl runs."""
-        saved = read_marker(folder)
-        if not (url or saved or (folder / CATALOG).exists()):
+        whereabouts = read_marker(folder)
+        if not (whereabouts.catalog or (folder / CATALOG).exists()):
             raise _lost(folder, "is missing")
         with ExitStack() as undo:
-            catalog = cls(folder, _locate(folder, url or saved))
+            catalog = cls(folder, whereabouts)
             undo.push(catalog)
             catalog.prepare(may_create=False)
             undo.pop_all()
         return catalog
 
     def close(self) -> None:
-        self.engine.dispose()
         self._held.close()
+        self.engine.dispose()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def writers_lock(self) -> int:
+        """In PostgreSQL, workers share this advisory lock, and any other writer holds it alone."""
+        return postgres.lock_key(self.whereabouts.name)
+
+    def keep_workers_out(self) -> None:
+        """Until the catalog is closed. The folder's lock does not reach other machines."""
+        if not self.whereabouts.catalog:
+            return
+        try:
+            connection = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            self._held.callback(connection.invalidate)
+            is_ours = connection.scalar(func.pg_try_advisory_lock(self.writers_lock).select())
+        except DBAPIError as error:
+            raise self.failure(error) from error
+        if not is_ours:
+            raise UnavailableError(f"workers are writing to {self.folder}; wait for their crawl to end, or cancel it")
 
     def prepare(self, *, may_create: bool) -> None:
         """Bring the schema up to date."""
@@ -78,50 +103,83 @@ class Catalog:
                 if revision is None and not may_create:
                     raise _lost(self.folder, "is missing")
                 if revision is None:
-                    _create_tables(connection)
+                    self._create_tables(connection)
                 elif revision != schema.REVISION:
                     from statewarc.catalog.migrations import upgrade
 
                     _begin_schema_change(connection)
                     upgrade(connection, revision, self.folder)
-        except OperationalError as error:
-            if may_create:
-                raise write_failure(self.folder, error.orig) from error
-            raise StatewarcError(f"cannot open the catalog of {self.folder}: {error.orig}") from error
         except DBAPIError as error:
+            if self.whereabouts.catalog or (may_create and isinstance(error, OperationalError)):
+                raise self.failure(error) from error
+            if isinstance(error, OperationalError):
+                raise StatewarcError(f"cannot open the catalog of {self.folder}: {error.orig}") from error
             raise _lost(self.folder, f"is damaged ({error.orig})") from error
+
+    def failure(self, error: Exception) -> StatewarcError:
+        """What to tell of a database's error."""
+        if not (url := self.whereabouts.catalog):
+            return write_failure(self.folder, getattr(error, "orig", error))
+        cause = postgres.first_line(error)
+        remedy = "set PGPASSWORD or mend ~/.pgpass" if "password" in cause else "when it is in order"
+        is_passing = isinstance(error, OperationalError) or getattr(error, "connection_invalidated", False)
+        kind = UnavailableError if is_passing else StatewarcError
+        return kind(f"cannot use the catalog at {url}: {cause}; {remedy}, run the same command again")
+
+    def _create_tables(self, connection: Connection) -> None:
+        if self.whereabouts.catalog:
+            postgres.create_schema(connection, self.whereabouts.name)
+        else:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        _begin_schema_change(connection)
+        schema.metadata.create_all(connection)
+        if self.whereabouts.catalog:
+            postgres.fit_indexes(connection)
+        _version.create(connection)
+        connection.execute(_version.insert().values(version_num=schema.REVISION))
 
 
 @contextmanager
 def rebuilding(folder: Path) -> Iterator[Catalog]:
     """An empty catalog, which takes the place of the collection's own if the block ends well."""
-    draft = folder.absolute() / f"{CATALOG}.new"
     with claim(folder):
-        if url := read_marker(folder):
-            raise StatewarcError(f"{folder} has its catalog at {url}; only a catalog in the folder can be rebuilt")
+        whereabouts = read_marker(folder)
+        with (_new_schema if whereabouts.catalog else _new_file)(folder, whereabouts) as catalog:
+            catalog.prepare(may_create=True)
+            yield catalog
+
+
+@contextmanager
+def _new_file(folder: Path, whereabouts: Whereabouts) -> Iterator[Catalog]:
+    draft = folder / f"{CATALOG}.new"
+    try:
+        _remove(draft, "", *_SIDECARS)
+        with Catalog(folder, whereabouts, draft.name) as catalog:
+            yield catalog
+        _remove(folder / CATALOG, *_SIDECARS)
+        draft.replace(folder / CATALOG)
+    finally:
+        _remove(draft, "", *_SIDECARS)
+
+
+@contextmanager
+def _new_schema(folder: Path, whereabouts: Whereabouts) -> Iterator[Catalog]:
+    draft = f"{whereabouts.name}_"
+    with Catalog(folder, whereabouts) as old, Catalog(folder, replace(whereabouts, name=draft)) as new:
+        old.keep_workers_out()
         try:
-            _remove(draft, "", *_SIDECARS)
-            with Catalog(folder, URL.create("sqlite", database=str(draft))) as catalog:
-                catalog.prepare(may_create=True)
-                yield catalog
-            _remove(folder / CATALOG, *_SIDECARS)
-            draft.replace(folder / CATALOG)
-        finally:
-            _remove(draft, "", *_SIDECARS)
+            with old.engine.begin() as connection:
+                postgres.drop_schema(connection, draft)
+            yield new
+            with old.engine.begin() as connection:
+                postgres.replace_schema(connection, whereabouts.name, draft)
+        except DBAPIError as error:
+            raise old.failure(error) from error
 
 
 def _remove(path: Path, *suffixes: str) -> None:
     for suffix in suffixes:
         path.with_name(path.name + suffix).unlink(missing_ok=True)
-
-
-def _create_tables(connection: Connection) -> None:
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    _begin_schema_change(connection)
-    schema.metadata.create_all(connection)
-    _version.create(connection)
-    connection.execute(_version.insert().values(version_num=schema.REVISION))
 
 
 def _begin_schema_change(connection: Connection) -> None:
@@ -130,20 +188,18 @@ def _begin_schema_change(connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def _locate(folder: Path, url: str | None) -> URL:
-    if url:
-        return make_url(url)
-    path = (folder / CATALOG).absolute()
+def _sqlite_engine(folder: Path, file: str) -> Engine:
+    engine = create_engine(_locate(folder, file), json_serializer=dumps, json_deserializer=loads)
+    event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _locate(folder: Path, file: str) -> URL:
+    path = (folder / file).absolute()
     if os.access(folder, os.W_OK) or path.with_name(f"{CATALOG}-wal").exists():
         return URL.create("sqlite", database=str(path))
     # Even to read, SQLite makes files beside a WAL database, unless it is told that nothing can change.
     return URL.create("sqlite", database=f"file:{quote(bytes(path))}", query={"uri": "true", "immutable": "1"})
-
-
-def _without_password(url: str) -> str:
-    parts = make_url(url).difference_update_query(["password"])
-    public = URL.create(parts.drivername, parts.username, None, parts.host, parts.port, parts.database, parts.query)
-    return public.render_as_string()
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -4,8 +4,12 @@ import errno
 import fcntl
 import json
 import os
+import re
+import secrets
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import parse_qs, urlsplit
 
 from statewarc.model.errors import InputError, StatewarcError
 
@@ -17,7 +21,46 @@ LOG = "crawl.jsonl"
 LOCK = "writer.lock"
 
 
-def claim(folder: Path, catalog_url: str | None = None) -> BinaryIO:
+@dataclass(frozen=True, slots=True)
+class Whereabouts:
+    """Where a collection keeps what is not in its folder. It holds no password."""
+
+    name: str = ""
+    """Tells it from the other collections in a database or a bucket."""
+    catalog: str | None = None
+    storage: str | None = None
+
+    def __post_init__(self) -> None:
+        # It becomes the name of a schema.
+        if (self.catalog or self.storage) and not re.fullmatch(r"[a-z][a-z0-9_]{0,50}", self.name):
+            raise ValueError("not the name of a collection")
+
+    @property
+    def bucket(self) -> str | None:
+        """The URL of the collection's own part of the storage."""
+        if self.storage is None:
+            return None
+        parts = urlsplit(self.storage)
+        return parts._replace(path=f"{parts.path.rstrip('/')}/{self.name}").geturl()
+
+
+def new_name(folder: Path) -> str:
+    words = re.findall(r"[a-z0-9]+", folder.absolute().name.lower())
+    return f"statewarc_{'_'.join(words)[:30]}_{secrets.token_hex(4)}"
+
+
+def storage_url(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        is_plain = parts.scheme == "s3" and parts.netloc and "@" not in text
+        if is_plain and parse_qs(parts.query).keys() <= {"endpoint"}:
+            return text
+    except ValueError:
+        pass
+    raise InputError("write the storage as s3://BUCKET/PREFIX or s3://BUCKET/PREFIX?endpoint=URL, with no password")
+
+
+def claim(folder: Path) -> BinaryIO:
     """Make the folder a collection if it is none, and keep other writers out until the returned file is closed."""
     if (folder / MARKER).is_file():
         read_marker(folder)
@@ -27,8 +70,8 @@ def claim(folder: Path, catalog_url: str | None = None) -> BinaryIO:
         try:
             # The kernel releases the lock when its holder dies, so there is never a stale one.
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if catalog_url or not (folder / MARKER).exists():
-                _write_marker(folder, catalog_url)
+            if not (folder / MARKER).exists():
+                write_marker(folder, Whereabouts())
         except BaseException:
             lock.close()
             raise
@@ -45,11 +88,12 @@ def write_failure(folder: Path, cause: object) -> StatewarcError:
     return StatewarcError(f"cannot write to {folder}: {cause}; make room or mend that, then run the same command again")
 
 
-def read_marker(folder: Path) -> str | None:
-    """Check that the folder is a collection that this version can read. Returns its catalog's URL, if it has one."""
+def read_marker(folder: Path) -> Whereabouts:
+    """Check that the folder is a collection that this version can read."""
     try:
         marker = json.loads((folder / MARKER).read_bytes())
-        version, url = int(marker["format"]), marker.get("catalog")
+        version = int(marker["format"])
+        whereabouts = Whereabouts(marker.get("name", ""), marker.get("catalog"), marker.get("storage"))
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} is not a collection: it has no {MARKER}; `statewarc crawl` makes one") from None
     except OSError as error:
@@ -58,12 +102,13 @@ def read_marker(folder: Path) -> str | None:
         raise StatewarcError(f"{folder / MARKER} is damaged; delete it and run `statewarc reindex {folder}`") from error
     if version > FORMAT:
         raise StatewarcError(f"{folder} has format {version}, and this statewarc reads up to {FORMAT}; upgrade it")
-    return str(url) if url else None
+    return whereabouts
 
 
-def _write_marker(folder: Path, catalog_url: str | None) -> None:
+def write_marker(folder: Path, whereabouts: Whereabouts) -> None:
+    marker = {"format": FORMAT} | {name: value for name, value in asdict(whereabouts).items() if value}
     draft = folder / f"{MARKER}.new"
     with draft.open("w") as file:
-        print(json.dumps({"format": FORMAT} | ({"catalog": catalog_url} if catalog_url else {})), file=file, flush=True)
+        print(json.dumps(marker), file=file, flush=True)
         os.fsync(file.fileno())
     draft.replace(folder / MARKER)

@@ -6,6 +6,7 @@ from typing import Protocol
 from sqlalchemy import select
 
 from statewarc.catalog.batch import Batch
+from statewarc.catalog.cookies import Cookies
 from statewarc.catalog.crawls import anchors_of, save_anchors
 from statewarc.catalog.frontier import Frontier
 from statewarc.catalog.pages import Pages
@@ -40,6 +41,7 @@ class Ledger:
         self.requests = Repository(batch, crawl, alone=alone)
         self.frontier = Frontier(batch, crawl)
         self.pages = Pages(batch, crawl, alone=alone)
+        self.cookies = Cookies(batch, crawl)
         self.anchors = anchors_of(batch, crawl)
         self._anchors_saved = len(self.anchors)
         self._batch = batch
@@ -60,6 +62,7 @@ class Ledger:
     def note(self, entry: Capture | Miss) -> None:
         if isinstance(entry, Capture):
             self.requests.add_capture(entry)
+            self.cookies.note(entry)
         elif not self.requests.add_miss(self._key(entry.request), entry):
             return
         self._witness.note(entry)
@@ -98,6 +101,7 @@ class Ledger:
     def commit(self) -> None:
         """The WARCs go first, so that no row ever points at bytes that a power cut could take."""
         save_sizes(self._batch, self.crawl, self._witness.sync())
+        self.cookies.save()
         if self._anchors_saved < len(self.anchors):
             save_anchors(self._batch, self.crawl, self.anchors)
             self._anchors_saved = len(self.anchors)

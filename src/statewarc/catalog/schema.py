@@ -2,11 +2,14 @@
 
     crawls ─┬─ frontier    URLs to visit, and those visited
             ├─ requests    the request repository; sent ones point into the WARCs
+            ├─ cookies     the latest that the fast lane was given; only a cache
             ├─ files       how much of each WARC file is known to be safe
             └─ pages ─┬─ states
                       └─ edges
     memories               what exploring a page learned, for the next crawl; only a cache
     distrusted_hosts       hosts whose validators lied
+
+Only a crawl on many machines uses the rest: orders, paces, quotas, letters and rhythms.
 
 Times are UTC. JSON columns hold values that are read whole and never searched.
 """
@@ -17,14 +20,15 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Double,
     ForeignKey,
     Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
-    Text,
 )
+from sqlalchemy import Text as AnyText
 
 REVISION = "0001"
 """The newest migration, which leads to the tables below."""
@@ -33,6 +37,9 @@ metadata = MetaData()
 
 # An absent value is SQL's NULL, which queries can test for, and not JSON's null.
 OptionalJSON = JSON(none_as_null=True)
+
+# PostgreSQL would sort by the rules of a language: slowly, and not as SQLite does.
+Text = AnyText().with_variant(AnyText(collation="C"), "postgresql")
 
 # SQLite numbers rows by itself only for a key of the exact type INTEGER.
 Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -192,4 +199,58 @@ distrusted_hosts = Table(
     Column("host", Text, primary_key=True),
     _crawl(),
     Column("evidence", Text, nullable=False),
+)
+
+cookies = Table(
+    "cookies",
+    metadata,
+    _crawl(primary_key=True),
+    Column("mark", LargeBinary, primary_key=True),  # a digest of who set it, and its domain, path and name
+    Column("domain", Text, nullable=False),
+    Column("time", DateTime, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("line", Text, nullable=False),
+    Index("cookies_by_domain", "crawl", "domain"),
+)
+
+# What workers are told about a crawl. It can hold the sites' passwords, which is why it is not told through Temporal.
+orders = Table(
+    "orders",
+    metadata,
+    Column("kind", Text, primary_key=True),  # "current", or "standing" for that of a schedule
+    Column("data", JSON, nullable=False),
+)
+
+# Each host's token bucket. Times are seconds since 1970 by the database's clock.
+paces = Table(
+    "paces",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("spacing", Double, nullable=False),  # its Crawl-delay
+    Column("last_start", Double, nullable=False),
+    Column("full_at", Double, nullable=False),
+    Column("paused_until", Double, nullable=False),
+)
+
+quotas = Table(
+    "quotas",
+    metadata,
+    _crawl(primary_key=True),
+    Column("used", BigInteger, nullable=False),  # pages, toward max_pages
+)
+
+# What a page's explorer and a tab on another machine say to each other.
+letters = Table(
+    "letters",
+    metadata,
+    Column("box", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+rhythms = Table(
+    "rhythms",
+    metadata,
+    Column("mark", Text, primary_key=True),  # a digest of the seed
+    Column("days", Integer, nullable=False),  # between its visits
+    Column("visited", DateTime, nullable=False),
 )

@@ -38,7 +38,7 @@ class Browsers:
         self._pool = TabPool(settings.tabs, lambda: self._engine().tab())
         self._means = Means(settings, hooks, gateway, CounterAware(gateway), records.ledger, self._pool, self._payload)
         self._ledger = records.ledger
-        self._warcs = records.warcs.folder
+        self._warcs = records.warcs.shelf
         self._regret = regret
         self._templates: Recent[str, Template] = Recent(100)
         self._surveys: set[Survey] = set()

@@ -79,7 +79,7 @@ class Exploration:
         request = request_for(visit)
         for capture in reversed(self._records.ledger.held(self._gateway.key(request))):
             if capture.status == 200:
-                return Reply(capture, StoredBody(self._records.warcs.folder, capture.original.location))
+                return Reply(capture, StoredBody(self._records.warcs.shelf, capture.original.location))
         return await self._gateway.fetch(request, cause_for(visit))
 
     def _keep(self, visit: Visit, graph: PageGraph, content: Content) -> None:

@@ -56,7 +56,7 @@ async def run_crawl(
         last = latest_crawl(batch)
         crawl, settings = plan_crawl(last, next_crawl_id(batch), urls, settings, reopen=retry_failed)
         records = Records(catalog, batch, crawl, alone=settings.full)
-        with closing(records.warcs):
+        with closing(records.files):
             if last and last.finished is None:
                 logger.info("resuming crawl %d", crawl.id)
             recover(records)
@@ -84,6 +84,7 @@ class _Run:
             async with AsyncExitStack() as stack:
                 gateway = Gateway(self._settings, self._ledger, self._records.warcs, self._seeds, self._scope.excludes)
                 await stack.enter_async_context(gateway)
+                gateway.keep_cookies(self._ledger.cookies.lines())
                 await self._work(gateway, await self._browsers(gateway, hooks, stack))
         except BaseException:
             with suppress(StatewarcError):  # whatever stopped the crawl may stop this too

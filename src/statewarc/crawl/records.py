@@ -9,6 +9,7 @@ from statewarc.catalog.batch import Batch
 from statewarc.catalog.crawls import Crawl, save_crawl
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.ledger import Ledger
+from statewarc.crawl.files import Files, seal_crawl
 from statewarc.crawl.log import CrawlLog, logger, one_line
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose
 from statewarc.model.graphs import Omission, OmissionKind, PageGraph
@@ -16,6 +17,7 @@ from statewarc.model.http import Request
 from statewarc.model.links import Role, Visit
 from statewarc.rules.keys import request_key
 from statewarc.rules.urls import without_fragment
+from statewarc.storage import publish
 from statewarc.warc.fields import now
 from statewarc.warc.graphs import write_graph
 from statewarc.warc.journal import Journal, miss_entry
@@ -47,7 +49,7 @@ class Records:
         self.warcs = WarcWriter(catalog.warcs, crawl.id)
         self._journal = Journal(self.warcs)
         self._log = CrawlLog(catalog.folder, crawl.id)
-        self._grown: set[str] = set()
+        self.files = Files(self.warcs)
         save_crawl(batch, crawl)
         self.ledger = Ledger(batch, crawl.id, self, request_key, alone=alone)
         self._journal.add("crawl", crawl)
@@ -55,7 +57,7 @@ class Records:
 
     def note(self, entry: Capture | Miss) -> None:
         if isinstance(entry, Capture):
-            self._grown.add(entry.record.location.file)
+            self.files.include(entry.record.location.file)
             self._log.capture(entry)
         else:
             self._journal.add("miss", miss_entry(entry))
@@ -69,18 +71,17 @@ class Records:
         self._log.event("distrust", host=host, evidence=evidence)
 
     def sync(self) -> dict[str, int]:
-        if record := self._journal.flush():
-            self._grown.add(record.location.file)
-        self.warcs.sync()
+        self._journal.flush()
+        grown = self.files.sync()
         self._log.flush()
-        grown, self._grown = self._grown, set()
-        return {name: (self.warcs.folder / name).stat().st_size for name in grown}
+        return grown
 
     def adopt(self, file: Path) -> None:
         """Vouch for a file that a killed run left, which may have reached only the system's cache."""
         with file.open("rb") as opened:
             os.fsync(opened.fileno())
-        self._grown.add(file.name)
+        publish(self.warcs.shelf, file.name)
+        self.files.include(file.name)
 
     def missed(self, visit: Visit, fate: Fate, reason: str, detail: str = "") -> None:
         self.ledger.note(Miss(request_for(visit), cause_for(visit), now(), fate, reason, detail))
@@ -121,3 +122,5 @@ class Records:
         self._journal.add("crawl", crawl)
         self._log.event("end", ending=ending)
         self.ledger.commit()
+        self.files.close()
+        seal_crawl(self.warcs.shelf, crawl.id, self.ledger.committed_sizes())

@@ -19,8 +19,8 @@ def recover(records: Records) -> None:
             logger.info("cut %d torn bytes from the end of %s", torn, file.name)
         if not file.exists():
             continue
-        for entry in (scanned.entry for scanned in scan(file)):
-            if isinstance(entry, Capture) and entry.record.location.offset >= safe and not _is_held(records, entry):
+        for entry in (scanned.entry for scanned in scan(file, safe)):
+            if isinstance(entry, Capture) and not _is_held(records, entry):
                 ledger.note(entry)
         records.adopt(file)
 

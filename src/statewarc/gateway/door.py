@@ -5,7 +5,7 @@ excluded → held → harm → robots.txt → address → pace → fetch → rec
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Self
@@ -25,7 +25,7 @@ from statewarc.gateway.revalidation import Revalidator
 from statewarc.gateway.robots import RobotsKeeper
 from statewarc.model.captures import Capture, Cause, Cookie, Fate, Miss, Purpose, Reply
 from statewarc.model.errors import InputError
-from statewarc.model.http import Request
+from statewarc.model.http import Headers, Request
 from statewarc.model.protocols import History
 from statewarc.model.settings import Settings
 from statewarc.rules import harm, imports, reuse
@@ -98,6 +98,11 @@ class Gateway:
     def cookies(self) -> tuple[Cookie, ...]:
         """What a new tab starts with."""
         return (*self._jar.cookies(), *self._login.cookies)
+
+    def keep_cookies(self, lines: Iterable[tuple[str, str]]) -> None:
+        """Take in Set-Cookie lines that the crawl got in another run or on another machine, each after its URL."""
+        for url, line in lines:
+            self._jar.keep(url, self._login.site_cookies(Headers([("Set-Cookie", line)])))
 
     async def sitemaps(self, url: str) -> tuple[str, ...]:
         """Those that the robots.txt of the URL's origin names."""

@@ -1,5 +1,8 @@
 """Errors that a user can act on. Each message is one line that names the cause and the way out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class StatewarcError(Exception):
     """The job could not be done. Commands exit with status 1."""
@@ -7,3 +10,16 @@ class StatewarcError(Exception):
 
 class InputError(StatewarcError):
     """Wrong usage or input. Commands exit with status 2."""
+
+
+class UnavailableError(StatewarcError):
+    """The catalog or the storage is out of reach for now, so the same may work later."""
+
+
+@contextmanager
+def extra_needed(extra: str, feature: str) -> Iterator[None]:
+    """Around the import of a library that only an extra brings."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"{feature} needs {error.name}; install it with: pip install 'statewarc[{extra}]'") from None

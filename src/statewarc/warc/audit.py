@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha1
 from itertools import chain
-from pathlib import Path
 from typing import IO
 
 from statewarc.model.captures import Location, Record
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import NO_HEADERS, Headers
+from statewarc.storage import Shelf
 from statewarc.warc.captures import Written
 from statewarc.warc.fields import format_date, format_uri, parse_head
 from statewarc.warc.payloads import CHUNK, digest_of
@@ -34,7 +34,7 @@ class Flaw:
     url: str = ""
 
 
-def audit(folder: Path, name: str, end: int | None = None) -> Iterator[Written | Flaw]:
+def audit(folder: Shelf, name: str, end: int | None = None) -> Iterator[Written | Flaw]:
     """Each record that starts before `end`, after its flaws. Bytes that are no record are one flaw."""
     with (folder / name).open("rb", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)
@@ -49,7 +49,8 @@ def audit(folder: Path, name: str, end: int | None = None) -> Iterator[Written |
                 offset = following
             else:
                 # No checksum covers a gzip header, but one writer makes them all alike.
-                wrapping = os.pread(file.fileno(), _GZIP_HEADER_SIZE, offset)
+                file.seek(offset)
+                wrapping = file.read(_GZIP_HEADER_SIZE)
                 reasons += [WRONG_WRAPPING] if last_wrapping not in (b"", wrapping) else []
                 last_wrapping = wrapping
                 yield from (Flaw(written.record.location, reason, written.record.url) for reason in reasons)
@@ -109,7 +110,7 @@ def _next_record(file: IO[bytes], offset: int, end: int) -> int:
     return end
 
 
-def fields_at(folder: Path, location: Location) -> Headers:
+def fields_at(folder: Shelf, location: Location) -> Headers:
     """The WARC header of the record at that place; empty if none can be read there."""
     try:
         with open_record(folder, location) as record:
@@ -118,7 +119,7 @@ def fields_at(folder: Path, location: Location) -> Headers:
         return NO_HEADERS
 
 
-def is_original(folder: Path, original: Record, digest: str) -> bool:
+def is_original(folder: Shelf, original: Record, digest: str) -> bool:
     """Whether the header at the record's place is that of the full response that a revisit names."""
     fields = fields_at(folder, original.location)
     wanted = {
@@ -131,7 +132,7 @@ def is_original(folder: Path, original: Record, digest: str) -> bool:
     return all(fields.get(name) == value for name, value in wanted.items())
 
 
-def holds_payload(folder: Path, location: Location, digest: str) -> bool:
+def holds_payload(folder: Shelf, location: Location, digest: str) -> bool:
     """Whether the response at that place can be read whole, and its payload has that digest."""
     try:
         with open_record(folder, location) as record:

@@ -8,13 +8,13 @@ A snapshot is stored once in a collection, however many states and crawls show i
 
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import blake2b
-from pathlib import Path as Folder
 from typing import Any
 
 from statewarc.model.actions import Path
 from statewarc.model.captures import Location
 from statewarc.model.codec import actions_from, dumps, edge_from, links_from, loads, omissions_from
 from statewarc.model.graphs import Document, Luck, PageGraph, State
+from statewarc.storage import Shelf
 from statewarc.warc.reader import read_fields
 from statewarc.warc.writer import WarcWriter
 
@@ -46,13 +46,13 @@ def write_graph(warcs: WarcWriter, graph: PageGraph, stored: Callable[[str], Loc
     return places
 
 
-def read_dom(folder: Folder, location: Location) -> tuple[Document, ...]:
+def read_dom(folder: Shelf, location: Location) -> tuple[Document, ...]:
     """The documents of the snapshot at that place."""
     return tuple(Document(**data) for data in _values(read_fields(folder, location), "document"))
 
 
 def read_graph(
-    folder: Folder, fields: Sequence[tuple[str, str]], snapshots: Mapping[str, Location]
+    folder: Shelf, fields: Sequence[tuple[str, str]], snapshots: Mapping[str, Location]
 ) -> tuple[PageGraph, list[Place]] | None:
     """What `write_graph` was given, less the DOMs, and what it returned. None if a snapshot is missing."""
     (page,) = _values(fields, "page")

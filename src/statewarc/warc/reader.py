@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import IO, Any
 
 from isal import igzip_lib
@@ -13,6 +12,7 @@ from isal import igzip_lib
 from statewarc.model.captures import OUTSIDE, Location
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import Headers
+from statewarc.storage import Shelf
 from statewarc.warc.fields import parse_fields, parse_head
 from statewarc.warc.payloads import CHUNK, InflateError, decode
 
@@ -93,7 +93,7 @@ class RecordStream:
 
 
 @contextmanager
-def open_record(folder: Path, location: Location) -> Iterator[RecordStream]:
+def open_record(folder: Shelf, location: Location) -> Iterator[RecordStream]:
     if location.is_outside:
         name = location.file.removeprefix(OUTSIDE) or "a file"
         raise StatewarcError(f"that payload is in {name}, outside the collection, and only an index has told of it")
@@ -112,7 +112,7 @@ def open_record(folder: Path, location: Location) -> Iterator[RecordStream]:
 class StoredBody:
     """The Body of a response record."""
 
-    folder: Path
+    folder: Shelf
     location: Location
 
     def read(self, limit: int) -> bytes | None:
@@ -138,7 +138,7 @@ class StoredResponse:
     body: StoredBody
 
 
-def read_response(folder: Path, location: Location) -> StoredResponse:
+def read_response(folder: Shelf, location: Location) -> StoredResponse:
     """The full response at that place, such as `capture.original.location`."""
     with open_record(folder, location) as record:
         status_line, headers = record.head()
@@ -149,7 +149,7 @@ def status_of(status_line: str) -> int:
     return int(status_line.partition(" ")[2][:3])
 
 
-def read_fields(folder: Path, location: Location) -> list[tuple[str, str]]:
+def read_fields(folder: Shelf, location: Location) -> list[tuple[str, str]]:
     """The fields of a metadata record, as they were given to the writer."""
     with open_record(folder, location) as record:
         return parse_fields(b"".join(record.chunks()))

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from statewarc.model.captures import Capture, Location, Record
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import NO_HEADERS
+from statewarc.storage import ShelvedFile
 from statewarc.warc.captures import NOTE_FIELD, Written, capture_from
 from statewarc.warc.fields import parse_fields
 from statewarc.warc.payloads import cannot_write
@@ -29,20 +31,29 @@ class Metadata:
 class Scanned:
     crawl: int
     entry: Capture | Metadata
+    reach: tuple[str, int] = field(default=("", 0), compare=False)
+    """The file's name, and where in it the entry's last record ends."""
 
 
-def scan(file: Path) -> Iterator[Scanned]:
-    """The file's captures and metadata records, in order, up to a torn tail. Other damage raises StatewarcError."""
+def scan(file: ShelvedFile, start: int = 0) -> Iterator[Scanned]:
+    """The file's captures and metadata records, in order, up to a torn tail. Other damage raises StatewarcError.
+
+    `start` is the end of a capture or record. All up to there is passed over, but for the warcinfo record.
+    """
     crawl = 0
-    for group in _groups(file, 0, strict=True):
+    opening = islice(_groups(file, 0, strict=True), 1 if start else 0)
+    for group in chain(opening, _groups(file, start, strict=True)):
         last = group[-1]
-        kind = last.fields.get("WARC-Type")
+        kind, at = last.fields.get("WARC-Type"), last.record.location
+        reach = at.file, at.offset + at.length
         if kind == "warcinfo":
             crawl = int(dict(parse_fields(last.body)).get(CRAWL_FIELD, 0))
         elif kind == "metadata":
-            yield Scanned(crawl, Metadata(last.record, parse_fields(last.body)))
+            yield Scanned(crawl, Metadata(last.record, parse_fields(last.body)), reach)
         elif last.fields.get(NOTE_FIELD):
-            yield Scanned(crawl, capture_from(group[-2], last, sum(each.record.location.length for each in group)))
+            yield Scanned(
+                crawl, capture_from(group[-2], last, sum(each.record.location.length for each in group)), reach
+            )
 
 
 def repair_tail(file: Path, synced: int | None = None) -> int:
@@ -65,7 +76,7 @@ def repair_tail(file: Path, synced: int | None = None) -> int:
     return excess
 
 
-def _groups(file: Path, offset: int, strict: bool) -> Iterator[list[Written]]:
+def _groups(file: ShelvedFile, offset: int, strict: bool) -> Iterator[list[Written]]:
     """The records that were written together."""
     group = []
     for written in _records(file, offset, strict):
@@ -76,7 +87,7 @@ def _groups(file: Path, offset: int, strict: bool) -> Iterator[list[Written]]:
             group = []
 
 
-def _records(path: Path, offset: int, strict: bool) -> Iterator[Written]:
+def _records(path: ShelvedFile, offset: int, strict: bool) -> Iterator[Written]:
     try:
         with path.open("rb", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)

@@ -14,6 +14,7 @@ from uuid import uuid4
 from isal import isal_zlib
 
 from statewarc.model.captures import Location, Record
+from statewarc.storage import Shelf, publish, workspace
 from statewarc.warc.fields import WARC_FIELDS, format_date, format_fields, format_uri, now
 from statewarc.warc.payloads import Spool, cannot_write, digest_of, write_all
 
@@ -55,13 +56,17 @@ class Draft:
 class WarcWriter:
     """Adds new files to a collection's `warcs/`. What is written can be read at once, and is safe after `sync`."""
 
-    def __init__(self, folder: Path, crawl: int, max_size: int = 10**9) -> None:
-        self.folder = folder
+    def __init__(self, shelf: Shelf, crawl: int, max_size: int = 10**9) -> None:
+        self.shelf = shelf
+        self.folder = workspace(shelf)
+        self.sizes: dict[str, int] = {}
+        """Of the files written so far, by name."""
         self.crawl = crawl
         self._max_size = max_size
         self._file: IO[bytes] | None = None
         self._name = ""
         self._size = 0
+        self._synced = ("", 0)
 
     def write_metadata(self, url: str, fields: Sequence[tuple[str, str]]) -> Record:
         """Typed so that replay tools do not index it, where it would shadow the page."""
@@ -77,15 +82,19 @@ class WarcWriter:
             try:
                 if not start:
                     self._append(file, self._warcinfo())
-                return [self._append(file, draft) for draft in drafts]
+                records = [self._append(file, draft) for draft in drafts]
             except BaseException:
                 self._take_back(file, start)
                 raise
+        self.sizes[self._name] = self._size
+        return records
 
     def sync(self) -> None:
-        if self._file:
+        if self._file and self._synced != (self._name, self._size):
             with self._errors_explained():
                 os.fsync(self._file.fileno())
+                publish(self.shelf, self._name)
+            self._synced = self._name, self._size
 
     def close(self) -> None:
         """Finish the current file for good."""

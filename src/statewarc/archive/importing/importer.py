@@ -19,6 +19,7 @@ from statewarc.rules.imports import cause_of, listed_capture, recordable, varian
 from statewarc.rules.keys import request_key
 from statewarc.rules.revisits import may_share_payload, twin
 from statewarc.rules.urls import normalise, without_fragment
+from statewarc.storage import Shelf
 from statewarc.warc.captures import Asked, Origin, Received, write_copied_revisit, write_response
 from statewarc.warc.cdx import Listed
 from statewarc.warc.fields import format_head, now
@@ -40,7 +41,7 @@ class _Unfit(Exception):
 
 
 class Importer:
-    def __init__(self, batch: Batch, warcs: WarcWriter, published: Path) -> None:
+    def __init__(self, batch: Batch, warcs: WarcWriter, published: Shelf) -> None:
         self._batch = batch
         self._warcs = warcs
         self._journal = Journal(warcs)

@@ -1,13 +1,13 @@
 """Finding the original of another tool's revisit, by whatever that tool chose to say of it."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from statewarc.catalog.repository import Repository
 from statewarc.model.captures import Capture, Location
 from statewarc.model.http import Request
 from statewarc.rules.keys import request_key
 from statewarc.rules.urls import normalise, without_fragment
+from statewarc.storage import Shelf
 from statewarc.warc.fields import now
 from statewarc.warc.foreign import Foreign, bare, record_id, time_from
 from statewarc.warc.messages import STATED_DIGEST, normal_digest, stated_digest
@@ -15,7 +15,7 @@ from statewarc.warc.reader import StoredResponse, read_response
 
 
 class Referents:
-    def __init__(self, requests: Repository, folders: Sequence[Path]) -> None:
+    def __init__(self, requests: Repository, folders: Sequence[Shelf]) -> None:
         self._requests = requests
         self._folders = folders
 

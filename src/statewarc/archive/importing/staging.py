@@ -9,6 +9,7 @@ from sqlalchemy import select
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import rows
 from statewarc.catalog.schema import files
+from statewarc.storage import shelve
 
 STAGING = "importing"
 
@@ -31,6 +32,6 @@ def _settle(catalog: Catalog, drafts: Path) -> None:
     committed = {row.name for row in rows(catalog, select(files.c.name))}
     for draft in list(drafts.glob("[0-9]*-*-*.warc.gz")):
         if draft.name in committed:
-            draft.rename(catalog.warcs / draft.name)
+            shelve(catalog.warcs, draft)
         else:
             draft.unlink()

@@ -11,6 +11,8 @@ from typing import Any
 import click
 
 from statewarc.api import Collection
+from statewarc.catalog.folder import MARKER
+from statewarc.catalog.placing import place
 from statewarc.cli.config import configure
 from statewarc.cli.flags import NO_VALUE, CommandWithSettings
 from statewarc.cli.metrics import serving_metrics
@@ -34,6 +36,8 @@ To drop a saved limit, give it as "{NO_VALUE}"; to empty a saved list, give it a
 @click.option("--collection", "folder", type=PATH, metavar="DIR", required=True, help="Where the archive is kept.")
 @click.option("--seeds", type=PATH, metavar="FILE", multiple=True, help="URLs as text, CSV, TSV or xlsx; - for stdin.")
 @click.option("--config", type=PATH, metavar="FILE", help="A TOML file of settings and seeds. Flags override it.")
+@click.option("--catalog", metavar="URL", help="Keep the catalog in postgresql://USER@HOST/DATABASE.")
+@click.option("--storage", metavar="URL", help="Keep the WARC files in s3://BUCKET/PREFIX.")
 @click.option("--retry-failed", is_flag=True, help="Only try again what failed in the latest crawl.")
 @click.option("--metrics-port", metavar="[HOST:]PORT", help="Offer Prometheus metrics while the crawl runs.")
 @click.option("-v", "--verbose", count=True, help="Log each withheld request; twice, every request.")
@@ -43,6 +47,8 @@ def command(
     folder: Path,
     seeds: Sequence[Path],
     config: Path | None,
+    catalog: str | None,
+    storage: str | None,
     retry_failed: bool,
     metrics_port: str | None,
     verbose: int,
@@ -58,6 +64,8 @@ def command(
     if configured.seeds:
         lists[str(config)] = listed_seeds(configured.seeds, str(config))
     urls = _all_seeds(urls, lists)
+    if (catalog or storage) and (urls or (folder / MARKER).exists()):
+        place(folder, catalog, storage)
     with ExitStack() as stack:
         stack.enter_context(logging_to_stderr(_LOG_LEVELS[min(verbose, 2)]))
         watchers = [stack.enter_context(serving_metrics(metrics_port))] if metrics_port else []

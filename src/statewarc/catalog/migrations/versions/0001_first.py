@@ -179,3 +179,38 @@ def upgrade() -> None:
     op.create_index("states_by_digest", "states", ["crawl", "digest"])
     op.create_index("states_by_page", "states", ["crawl", "page", "position"])
     op.create_index("states_by_snapshot", "states", ["snapshot"])
+    op.create_table(
+        "cookies",
+        sa.Column("crawl", sa.Integer(), sa.ForeignKey("crawls.id"), primary_key=True),
+        sa.Column("mark", sa.LargeBinary(), primary_key=True),
+        sa.Column("domain", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("line", sa.Text(), nullable=False),
+    )
+    op.create_index("cookies_by_domain", "cookies", ["crawl", "domain"])
+    op.create_table(
+        "orders", sa.Column("kind", sa.Text(), primary_key=True), sa.Column("data", sa.JSON(), nullable=False)
+    )
+    op.create_table(
+        "paces",
+        sa.Column("host", sa.Text(), primary_key=True),
+        *(
+            sa.Column(name, sa.Double(), nullable=False)
+            for name in ("spacing", "last_start", "full_at", "paused_until")
+        ),
+    )
+    op.create_table(
+        "quotas",
+        sa.Column("crawl", sa.Integer(), sa.ForeignKey("crawls.id"), primary_key=True),
+        sa.Column("used", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "letters", sa.Column("box", sa.Text(), primary_key=True), sa.Column("data", sa.LargeBinary(), nullable=False)
+    )
+    op.create_table(
+        "rhythms",
+        sa.Column("mark", sa.Text(), primary_key=True),
+        sa.Column("days", sa.Integer(), nullable=False),
+        sa.Column("visited", sa.DateTime(), nullable=False),
+    )

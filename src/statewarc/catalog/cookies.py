@@ -1,0 +1,54 @@
+"""The latest cookies that sites have set in the fast lane, for a run or a worker that was not there to see them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from urllib.parse import urlsplit
+
+from sqlalchemy import select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.rows import Values, storable, stored_time
+from statewarc.catalog.schema import cookies
+from statewarc.model.captures import Capture
+
+_c = cookies.c
+_ATTRIBUTE = re.compile(r";\s*(domain|path)\s*=\s*([^;\s]{1,255})", re.I)
+
+
+class Cookies:
+    def __init__(self, batch: Batch, crawl: int) -> None:
+        self._batch = batch
+        self._crawl = crawl
+        self._fresh: dict[bytes, Values] = {}
+
+    def note(self, capture: Capture) -> None:
+        for line in () if capture.cause.in_browser else capture.headers.get_all("Set-Cookie"):
+            url, time = capture.request.url, stored_time(capture.record.time)
+            host = urlsplit(url).hostname or ""
+            attributes = {name.lower(): value for name, value in _ATTRIBUTE.findall(line)}
+            domain = storable(attributes.get("domain", host).lower().lstrip("."))
+            identity = host, domain, attributes.get("path"), line.partition("=")[0].strip()
+            mark = blake2b(ascii(identity).encode(), digest_size=16).digest()
+            self._fresh[mark] = {"domain": domain, "time": time, "url": storable(url), "line": storable(line)}
+
+    def save(self) -> None:
+        if fresh := self._fresh:
+            self._fresh = {}
+            insert = self._batch.insert(cookies)
+            newer = {name: insert.excluded[name] for name in ("time", "url", "line")}
+            # In one order, so that two workers never wait for each other.
+            rows = [fresh[mark] | {"crawl": self._crawl, "mark": mark} for mark in sorted(fresh)]
+            self._batch.execute(insert.on_conflict_do_update(index_elements=["crawl", "mark"], set_=newer), rows)
+
+    def lines(self, hostname: str | None = None) -> Iterable[tuple[str, str]]:
+        """Each Set-Cookie line after the URL that sent it, oldest first: all, or those that a host could be sent."""
+        self.save()
+        query = select(_c.url, _c.line).where(_c.crawl == self._crawl).order_by(_c.time)
+        return self._batch.read(query.where(_c.domain.in_(_domains_of(hostname))) if hostname else query)
+
+
+def _domains_of(hostname: str) -> Iterator[str]:
+    while hostname:
+        yield hostname
+        hostname = hostname.partition(".")[2]
