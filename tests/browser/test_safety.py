@@ -10,6 +10,7 @@ from sites import Page, serve
 
 from statewarc import InputError, StatewarcError
 from statewarc.browser import launch, session
+from statewarc.explore import explorer
 
 HONEST = "<button onclick=\"show('it')\">More</button>"
 
@@ -49,6 +50,15 @@ def test_a_page_that_hangs_as_it_loads_is_kept_as_served(tmp_path, monkeypatch):
     assert crawled.shows("Served words")
     assert crawled.shows("content of it")
     assert session.HUNG in str(crawled.report)
+
+
+def test_a_page_that_hangs_again_and_again_is_set_aside_and_the_crawl_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "_HANG_SECONDS", 4)
+    monkeypatch.setattr(explorer, "_MOST_BROWSERS_LOST", 2)
+    loops = "".join(f'<button onclick="for (;;);">Try {letter}</button>' for letter in "abcdefgh")
+    crawled = explore(tmp_path, {"/": app(f"{loops}<a href=/next>Next</a>"), "/next": app(HONEST)})
+    assert explorer.SET_ASIDE in str(crawled.report)
+    assert crawled.shows("content of it")
 
 
 def browsers_of_ours() -> list[int]:

@@ -6,10 +6,11 @@ from itertools import count
 import pytest
 from explore.played import STRATEGIES, Button, PlayedTab, Site, Text, explore, graph_site, method, tree, word
 
+from statewarc.explore.explorer import SET_ASIDE
 from statewarc.explore.masks import Masks
 from statewarc.explore.pilot import UNREACHABLE
 from statewarc.model.graphs import OmissionKind
-from statewarc.model.views import CRASHED, Outcome
+from statewarc.model.views import CRASHED, HUNG, Outcome
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -105,10 +106,11 @@ def test_a_state_that_cannot_be_restored_is_kept_and_reported(strategy):
     assert [state.text.split()[1] for state in run.graph.states if not state.explored] == [word(1)]
 
 
-def test_one_crash_costs_nothing():
+@pytest.mark.parametrize("failure", [CRASHED, HUNG])
+def test_one_lost_browser_costs_nothing(failure):
     class Crashing(PlayedTab):
         async def perform(self, step):
-            return Outcome(None, CRASHED) if next(steps) == unlucky else await super().perform(step)
+            return Outcome(None, failure) if next(steps) == unlucky else await super().perform(step)
 
     for unlucky in range(10):  # noqa: B007
         steps = count()
@@ -125,6 +127,22 @@ def test_an_action_that_hangs_costs_that_action_alone():
     assert len(run.graph.states) == 4
     failure = next(omission for omission in run.graph.omissions if omission.kind is OmissionKind.FAILURE)
     assert (failure.reason, failure.examples) == ("the page hung", ("Loop",))
+
+
+def test_an_action_that_loses_two_browsers_is_fired_in_no_other_state():
+    hang = {"view": None, "failure": HUNG}
+    site = Site(
+        0, lambda n: [Text("p", word(n)), Button("a", "Loop", n, outcome=hang), Button("b", "On", min(n + 1, 9))]
+    )
+    run = explore(site)
+    assert (len(run.graph.states), run.clicked.count("Loop")) == (10, 2)
+
+
+@pytest.mark.parametrize("failure", [CRASHED, HUNG])
+def test_a_page_that_keeps_losing_browsers_is_set_aside_and_says_what_was_not_tried(failure):
+    fatal = {"view": None, "failure": failure}
+    run = explore(Site(0, lambda _: [Button(f"button[{n}]", word(n), 0, outcome=fatal) for n in range(1, 21)]))
+    assert (len(run.graph.states), len(run.clicked), run.omitted) == (1, 6, {failure: 3, SET_ASIDE: 17})
 
 
 def test_a_page_that_does_not_load_has_no_states_and_says_why():

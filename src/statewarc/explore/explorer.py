@@ -256,7 +256,7 @@ class Explorer:
 
 
 def _way_back(node: Node) -> Key | None:
-    """What folds a page up tends to unfold it too. To find that out at once saves a load each time a tab ends up here."""
+    """What folds a page up tends to unfold it too. Finding that out at once saves a load each time a tab is here."""
     if node.exits or node.entry is None or node.staleness < Novelty.NOTHING.value:
         return None
     came_by = node.entry.control.action
