@@ -19,7 +19,7 @@ _START_SECONDS = 60
 _KEPT_ERROR_BYTES = 2000
 
 # The browser's input closes even if we are killed. That ends it, and this shell is still there to clean up.
-# It makes the folder too, so that none is ever without a keeper. The trap lets it survive writing to us when we are gone.
+# It makes the folder too, so none is ever without a keeper. The trap lets it survive writing to us when we are gone.
 _KEEPER = """trap : PIPE; folder=$1; shift; mkdir -m 700 "$folder" || exit
 {}; rm -rf "$folder" || (sleep 1; rm -rf "$folder")"""
 
