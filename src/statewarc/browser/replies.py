@@ -24,7 +24,8 @@ _FIELD_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _NOT_TEXT = re.compile("[\0\r\n\ud800-\udfff]")
 """Control characters, and the bytes of a header that were not UTF-8."""
 
-NO_CONTENT: Json = {"responseCode": 204, "responseHeaders": [], "body": ""}
+FAILED: Json = {"errorReason": "Failed"}
+ABORTED: Json = {"errorReason": "Aborted"}
 """A browser that gets this for a navigation stays where it is."""
 
 
@@ -82,7 +83,7 @@ def _light_message(kind: str, reply: Reply) -> Json | None:
         return None
     if kind == "Image" and reply.capture.size > _LARGEST_IMAGE:
         return _message(200, Headers([("Content-Type", "image/svg+xml")]), _BLANK_IMAGE)
-    return NO_CONTENT if kind in ("Font", "Media") else None
+    return _message(204, Headers(), b"") if kind in ("Font", "Media") else None
 
 
 def _full_message(request: Request, reply: Reply, body: bytes) -> Json:

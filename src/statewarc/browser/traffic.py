@@ -9,7 +9,7 @@ from statewarc.browser.activity import Activity
 from statewarc.browser.cdp import BrowserGoneError, Json
 from statewarc.browser.page import Page
 from statewarc.browser.process import Browser
-from statewarc.browser.replies import NO_CONTENT, Answers, request_from
+from statewarc.browser.replies import ABORTED, FAILED, Answers, request_from
 from statewarc.model.actions import Action
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose
 from statewarc.model.http import Request
@@ -64,7 +64,7 @@ class Traffic:
         task.add_done_callback(self._tasks.discard)
 
     async def _serve(self, paused: Json, account: Account) -> None:
-        answer = None
+        answer = FAILED
         try:
             answer = await self._answer(paused, account)
         except BrowserGoneError:
@@ -72,30 +72,30 @@ class Traffic:
         except Exception as error:
             self.error = self.error or error
         finally:
-            verdict = "Fetch.fulfillRequest" if answer else "Fetch.failRequest"
-            reply = {"requestId": paused["requestId"], **(answer or {"errorReason": "Failed"})}
+            verdict = "Fetch.failRequest" if "errorReason" in answer else "Fetch.fulfillRequest"
+            reply = {"requestId": paused["requestId"], **answer}
             self._browser.cdp.tell(verdict, reply, to_page=self._browser.quirks.intercepts_on_page)
             self._activity.answered(paused)
 
-    async def _answer(self, paused: Json, account: Account) -> Json | None:
+    async def _answer(self, paused: Json, account: Account) -> Json:
         request, kind = await self._request(paused), paused["resourceType"]
         if not request.url.startswith(("http://", "https://")):
-            return None
+            return FAILED
         is_top = kind == "Document" and paused["frameId"] == self._browser.frame
         if is_top and not self._lets_through(request, paused, account):
             account.opened.append(request.url + paused["request"].get("urlFragment", ""))
-            return NO_CONTENT
+            return ABORTED
         cause = self._cause(request, kind, is_top, account)
         answered = await self._answers.to(self._page, request, kind, cause)
         if isinstance(answered, Miss):
             account.withheld |= answered.fate is Fate.WITHHELD
             self.last_exchange = Exchange(answered.request, answered.cause, 0, "", self.last_exchange)
-            return NO_CONTENT if is_top else None
+            return ABORTED if is_top else FAILED
         self._enter(answered.capture, cause, account)
         self.tests_trust |= answered.tests_trust
         if is_top:
             self._address = request.url
-        return answered.message
+        return answered.message or FAILED
 
     async def _request(self, paused: Json) -> Request:
         request = request_from(paused)

@@ -47,10 +47,15 @@ class Pilot:
     async def check_paths(self, doubts: Iterable[tuple[Node, Actions]]) -> None:
         """A few good ones vouch for the rest, unless the page has ever misled a tab."""
         chart = self._explorer.chart
-        for count, (node, path) in enumerate(doubts):
+        for count, (node, path) in enumerate(doubt for doubt in doubts if hash(doubt[1]) not in doubt[0].checked):
             if count >= _CHECKS_THAT_CONVINCE and not chart.has_misled:
                 break
-            is_good = node.checked[hash(path)] = await self._go(Step(load=True, actions=path), node)
+            for position, action in enumerate(path):  # One at a time, which checks the shorter paths on the way.
+                view = (await self._perform(Step(load=not position, actions=(action,)))).view
+                self._stand(chart.identify(view) if view else None)
+                if view is None:
+                    break
+            is_good = node.checked[hash(path)] = self.at is node
             chart.has_misled |= not is_good
 
     async def _attempt_twice(self, trial: Trial) -> Outcome:
