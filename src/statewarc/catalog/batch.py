@@ -33,7 +33,8 @@ class _OpenSieve(Sieve):
 class Batch:
     """Nothing is lasting until `commit`. After one failure everything fails, so half a group is never committed."""
 
-    def __init__(self, catalog: Catalog, *, is_shared: bool = False) -> None:
+    def __init__(self, catalog: Catalog, *, is_shared: bool = False, at_once: bool = False) -> None:
+        """`at_once`: each statement is a transaction of its own."""
         self.is_shared = is_shared
         """Other workers write to the same crawl, so what this one has not seen may be in the catalog all the same."""
         self._catalog = catalog
@@ -41,6 +42,8 @@ class Batch:
             self._connection = catalog.engine.connect()
         except SQLAlchemyError as error:
             raise catalog.failure(error) from error
+        if at_once:
+            self._connection.execution_options(isolation_level="AUTOCOMMIT")
         self._rows: defaultdict[Insert | Update, list[Values]] = defaultdict(list)
         self._failure: StatewarcError | None = None
 
@@ -60,7 +63,9 @@ class Batch:
         if len(rows) >= _MOST_ROWS:
             self._flush()
 
-    def read(self, query: Executable, values: Values | None = None, *, after: Table | None = None) -> Sequence[Any]:
+    def read(
+        self, query: Executable, values: Values | list[Values] | None = None, *, after: Table | None = None
+    ) -> Sequence[Any]:
         """The query sees what was added for the table `after`, and perhaps not what was added for others."""
         if after is not None:
             self._flush(after)
@@ -88,11 +93,10 @@ class Batch:
             raise self._failed(error) from error
 
     def close(self) -> None:
-        """Drop what is not committed."""
-        try:
-            self._connection.close()
-        except SQLAlchemyError:
-            self._connection.invalidate()  # The server is gone, and has dropped it already.
+        """Drop what is not committed, and end the session with any locks that it holds."""
+        if self._catalog.whereabouts.catalog and not self._connection.closed:
+            self._connection.invalidate()
+        self._connection.close()
 
     def _flush(self, table: Table | None = None) -> None:
         for statement in sorted(self._rows, key=lambda statement: statement.is_update):

@@ -60,4 +60,6 @@ def anchors_of(batch: Batch, crawl: int) -> list[str]:
 
 
 def save_anchors(batch: Batch, crawl: int, anchors: list[str]) -> None:
-    batch.execute(crawls.update().where(crawls.c.id == crawl), {"anchors": anchors})
+    """Add to those that are saved, which may be other workers'."""
+    saved = batch.read(select(crawls.c.anchors).where(crawls.c.id == crawl).with_for_update(key_share=True))[0].anchors
+    batch.execute(crawls.update().where(crawls.c.id == crawl), {"anchors": list(dict.fromkeys([*saved, *anchors]))})

@@ -80,6 +80,13 @@ class Catalog:
         """In PostgreSQL, workers share this advisory lock, and any other writer holds it alone."""
         return postgres.lock_key(self.whereabouts.name)
 
+    def has_writer(self) -> bool:
+        """On any machine, as far as PostgreSQL knows."""
+        if not self.whereabouts.catalog:
+            return False
+        with self.engine.connect() as connection:
+            return not connection.scalar(func.pg_try_advisory_xact_lock(self.writers_lock).select())
+
     def keep_workers_out(self) -> None:
         """Until the catalog is closed. The folder's lock does not reach other machines."""
         if not self.whereabouts.catalog:

@@ -14,7 +14,7 @@ from sqlalchemy import bindparam, func, select
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.rows import Values, storable
 from statewarc.catalog.schema import frontier
-from statewarc.model.bounded import Recent, Sieve
+from statewarc.model.bounded import Recent
 from statewarc.model.links import Role, Visit
 
 _f = frontier.c
@@ -63,7 +63,7 @@ class Queue:
 
     def fill(self, jobs: list[Job]) -> None:
         self._heap = [(job.priority, next(self._arrivals), job) for job in jobs]
-        self._horizon = jobs[-1].priority
+        self._horizon = jobs[-1].priority if jobs else 0
 
     def first(self) -> Job:
         return self._heap[0][2]
@@ -76,7 +76,7 @@ class Frontier:
     def __init__(self, batch: Batch, crawl: int) -> None:
         self._batch = batch
         self._crawl = crawl
-        self._sieve = Sieve()
+        self._sieve = batch.sieve()
         self._recent = Recent[bytes, bool](10_000)
         self._waiting = Counter[Lane]()
         self._open: dict[Lane, Queue] = {}
@@ -90,7 +90,11 @@ class Frontier:
         self._finish = frontier.update().where(mine, _f.mark == bindparam("job")).values(done=True)
         in_lane = self._left.where(_f.host == bindparam("host"), _f.browser == bindparam("browser"))
         self._front = in_lane.order_by(_f.priority, _f.id).limit(bindparam("most"))
-        for mark, host, browser, done in batch.stream(select(_f.mark, _f.host, _f.browser, _f.done).where(mine)):
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        jobs = select(_f.mark, _f.host, _f.browser, _f.done).where(_f.crawl == self._crawl)
+        for mark, host, browser, done in self._batch.stream(jobs):
             self._sieve.add(mark)
             if not done:
                 self._count_in(Lane(host, browser))
@@ -100,7 +104,7 @@ class Frontier:
 
     def add(self, visit: Visit, lane: Lane, priority: int, identity: str) -> None:
         """Queue the visit, unless the crawl has had one of the same identity and role in such a lane."""
-        mark = _mark(lane.browser, visit.role, identity)
+        mark = mark_of(lane.browser, visit.role, identity)
         known = mark in self._sieve and (
             self._recent.get(mark) or self._batch.read(self._find, {"job": mark}, after=frontier)
         )
@@ -109,14 +113,14 @@ class Frontier:
             return
         self._sieve.add(mark)
         job = Job(visit, lane, priority, mark)
-        self._batch.add(_INSERT, _row(self._crawl, job))
+        self._batch.add(_INSERT, job_row(self._crawl, job))
         if (queue := self._open.get(lane)) is not None:
             queue.offer(job, has_all=len(queue) == self._waiting[lane])
         self._count_in(lane)
 
     def repeat(self, lane: Lane, role: Role, identity: str) -> None:
         """Make a finished visit once more."""
-        for row in self._batch.read(self._find, {"job": _mark(lane.browser, role, identity)}, after=frontier):
+        for row in self._batch.read(self._find, {"job": mark_of(lane.browser, role, identity)}, after=frontier):
             if row.done:
                 self._reopen(row.id, lane)
 
@@ -155,10 +159,13 @@ class Frontier:
         if not self._waiting[queue.lane]:
             return None
         if not queue:
-            values = queue.lane._asdict() | {"most": _HANDFUL + len(queue.taken)}
-            rows = self._batch.read(self._front, values, after=frontier)
-            queue.fill([_job_of(row) for row in rows if row.mark not in queue.taken])
+            self._fill(queue)
         return queue.first()
+
+    def _fill(self, queue: Queue) -> None:
+        values = queue.lane._asdict() | {"most": _HANDFUL + len(queue.taken)}
+        rows = self._batch.read(self._front, values, after=frontier)
+        queue.fill([_job_of(row) for row in rows if row.mark not in queue.taken])
 
     def take(self, queue: Queue) -> None:
         """Take the job that `peek` showed."""
@@ -192,7 +199,7 @@ class Frontier:
 
 
 def restore_visit(batch: Batch, crawl: int, visit: Values, identity: str) -> None:
-    mark = _mark(visit["browser"], visit["role"], identity)
+    mark = mark_of(visit["browser"], visit["role"], identity)
     batch.add(_INSERT, visit | {"crawl": crawl, "mark": mark, "done": True})
 
 
@@ -200,11 +207,11 @@ def clear_visits(batch: Batch, crawl: int) -> None:
     batch.execute(frontier.delete().where(_f.crawl == crawl))
 
 
-def _mark(browser: bool, role: str, identity: str) -> bytes:
+def mark_of(browser: bool, role: str, identity: str) -> bytes:
     return blake2b(f"{browser:d}{role} {identity}".encode(), digest_size=16).digest()
 
 
-def _row(crawl: int, job: Job) -> Values:
+def job_row(crawl: int, job: Job) -> Values:
     visit = job.visit
     return {
         "crawl": crawl,

@@ -34,12 +34,19 @@ class Ledger:
     """The History of one crawl, with its frontier and its pages. An entry counts from the moment it is noted."""
 
     def __init__(
-        self, batch: Batch, crawl: int, witness: Witness, key: Callable[[Request], str], *, alone: bool = False
+        self,
+        batch: Batch,
+        crawl: int,
+        witness: Witness,
+        key: Callable[[Request], str],
+        *,
+        alone: bool = False,
+        frontier: Frontier | None = None,
     ) -> None:
         """`alone`: refer to no earlier crawl."""
         self.crawl = crawl
         self.requests = Repository(batch, crawl, alone=alone)
-        self.frontier = Frontier(batch, crawl)
+        self.frontier = Frontier(batch, crawl) if frontier is None else frontier
         self.pages = Pages(batch, crawl, alone=alone)
         self.cookies = Cookies(batch, crawl)
         self.anchors = anchors_of(batch, crawl)
@@ -48,7 +55,18 @@ class Ledger:
         self._witness = witness
         self._key = key
         self._alone = alone
-        self._distrusted = {row.host for row in batch.read(select(distrusted_hosts.c.host))}
+        self._distrusted = self._saved_distrust()
+
+    def _saved_distrust(self) -> set[str]:
+        return {row.host for row in self._batch.read(select(distrusted_hosts.c.host))}
+
+    def catch_up(self) -> set[str]:
+        """Take in the distrust and the anchors of other workers. Returns the anchors that are new."""
+        self._distrusted |= self._saved_distrust()
+        news = set(anchors_of(self._batch, self.crawl)).difference(self.anchors)
+        self.anchors[:0] = news
+        self._anchors_saved += len(news)
+        return news
 
     def held(self, key: str) -> Sequence[Capture]:
         return self.requests.held(key)
@@ -95,17 +113,22 @@ class Ledger:
         self._batch.execute(memories.insert(), {"page": page_url, "crawl": self.crawl, "data": data})
 
     def committed_sizes(self) -> dict[str, int]:
-        """By the name of each of this crawl's WARC files."""
-        return {row.name: row.committed for row in self._batch.read(select(files).where(files.c.crawl == self.crawl))}
+        return committed_sizes(self._batch, self.crawl)
 
-    def commit(self) -> None:
+    def commit(self, lastly: Callable[[], None] = lambda: None) -> None:
         """The WARCs go first, so that no row ever points at bytes that a power cut could take."""
         save_sizes(self._batch, self.crawl, self._witness.sync())
         self.cookies.save()
         if self._anchors_saved < len(self.anchors):
             save_anchors(self._batch, self.crawl, self.anchors)
             self._anchors_saved = len(self.anchors)
+        lastly()
         self._batch.commit()
+
+
+def committed_sizes(batch: Batch, crawl: int) -> dict[str, int]:
+    """By the name of each of the crawl's WARC files."""
+    return {row.name: row.committed for row in batch.read(select(files).where(files.c.crawl == crawl))}
 
 
 def save_sizes(batch: Batch, crawl: int, sizes: Mapping[str, int]) -> None:

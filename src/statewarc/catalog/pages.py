@@ -7,7 +7,6 @@ from sqlalchemy import Text, bindparam, cast, func, select
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.rows import edge_row, location_of, page_row, state_row, storable
 from statewarc.catalog.schema import edges, pages, states
-from statewarc.model.bounded import Sieve
 from statewarc.model.captures import Location
 from statewarc.model.codec import omissions_from
 from statewarc.model.graphs import Omission, PageGraph
@@ -23,11 +22,10 @@ class Pages:
         """`alone`: refer to no earlier crawl."""
         self._batch = batch
         self._crawl = crawl
-        self._sieve = Sieve()
+        self._sieve = batch.sieve()
         self.exploring: set[str] = set()
         """Pages whose rows are about to be replaced, and so must not be referred to."""
-        self.count = 0
-        self.state_count = int(batch.read(select(func.count()).where(_s.crawl == crawl), after=states)[0][0])
+        self.count = self.state_count = 0
 
         page = bindparam("address", type_=Text)
         self._page = select(_p.root, _p.omissions, _p.luck).where(_p.crawl == crawl, _p.url == page)
@@ -38,6 +36,12 @@ class Pages:
         self._alike = select(_s.id, _s.page).where(_s.crawl == crawl, _s.digest == bindparam("digest"), _s.url == page)
         snapshot = select(_s.file, _s.offset, _s.length).where(_s.snapshot == bindparam("digest")).limit(1)
         self._snapshot = snapshot.where(_s.crawl + 0 == crawl) if alone else snapshot
+        if not batch.is_shared:
+            self._take_stock()
+
+    def _take_stock(self) -> None:
+        batch, crawl = self._batch, self._crawl
+        self.state_count = int(batch.read(select(func.count()).where(_s.crawl == crawl), after=states)[0][0])
         for url, root in batch.stream(select(_p.url, _p.root).where(_p.crawl == crawl)):
             self._sieve.add(url)
             self.count += bool(root)
@@ -54,7 +58,7 @@ class Pages:
             state.id: state_row(self._crawl, graph.url, position, state, *place)
             for position, (state, place) in enumerate(zip(graph.states, places, strict=True))
         }
-        if graph.url in self._sieve:
+        if graph.url in self._sieve and self._batch.read(self._page, {"address": graph.url}, after=pages):
             self._drop(graph.url)
         self._sieve.add(graph.url)
         self._batch.add(_ADD_PAGE, page_row(self._crawl, graph))

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, not
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.rows import SENT, capture_of, capture_row, miss_of, miss_row, storable, stored_time
 from statewarc.catalog.schema import frontier, requests
-from statewarc.model.bounded import Recent, Sieve
+from statewarc.model.bounded import Recent
 from statewarc.model.captures import Capture, Fate, Miss
 from statewarc.model.http import REDIRECTS
 
@@ -38,7 +38,7 @@ class Repository:
         self._batch = batch
         self._crawl = crawl
         self._alone = alone or not batch.read(select(_r.id).where(_r.crawl < crawl).limit(1))
-        self._sieve = Sieve()
+        self._sieve = batch.sieve()
         self._captures = Recent[str, list[Capture]](1000)
         self._misses = Recent[tuple[str, str], bool](10_000)
         self.totals = Counter[str]()
@@ -53,7 +53,8 @@ class Repository:
         self._earlier = same_key.where(_r.crawl == last.correlate(None).scalar_subquery())
         self._originals = (whole.where(_r.crawl + 0 == crawl) if alone else whole).order_by(_r.id.desc()).limit(_FEW)
         self._listed = select(_r.id).where(_r.key == bindparam("key"), _r.crawl == crawl, _r.reason == bindparam("why"))
-        self._take_stock()
+        if not batch.is_shared:
+            self._take_stock()
 
     def _take_stock(self) -> None:
         columns = select(_r.key, _r.fate, _r.reason, _r.digest, _r.downloaded, _r.stored)
@@ -77,10 +78,18 @@ class Repository:
     def held(self, key: str) -> Sequence[Capture]:
         if key not in self._sieve:
             return ()
-        if (captures := self._captures.get(key)) is None:
-            rows = self._batch.read(self._held, {"key": key}, after=requests)
-            captures = self._captures[key] = [capture_of(row) for row in rows]
-        return tuple(captures)
+        captures = self._captures.get(key)
+        return tuple(self.refresh(key) if captures is None else captures)
+
+    def refresh(self, key: str) -> list[Capture]:
+        """Read the request's captures anew, since another worker may have added one."""
+        rows = self._batch.read(self._held, {"key": key}, after=requests)
+        captures = self._captures[key] = [capture_of(row) for row in rows]
+        return captures
+
+    def failure(self, key: str) -> Miss | None:
+        query = select(requests).filter_by(key=key, crawl=self._crawl, fate=Fate.FAILED.value).limit(1)
+        return next(map(miss_of, self._batch.read(query, after=requests)), None)
 
     def earlier(self, key: str) -> Sequence[Capture]:
         return () if self._alone else [capture_of(row) for row in self._batch.read(self._earlier, {"key": key})]
@@ -129,6 +138,13 @@ class Repository:
     def strike_superseded(self) -> None:
         """A URL that was passed over or failed, and was captured later on, is no miss."""
         self._batch.execute(requests.delete().where(_r.crawl == self._crawl, _r.fate != SENT, self._was_captured()))
+
+    def strike_twins(self) -> None:
+        """Two workers can list one miss in the same moment."""
+        other = requests.alias()
+        same = (other.c.key == _r.key, other.c.crawl == self._crawl, other.c.reason == _r.reason)
+        twins = exists().where(*same, other.c.id < _r.id)
+        self._batch.execute(requests.delete().where(_r.crawl == self._crawl, _r.fate != SENT, twins))
 
     def _was_captured(self) -> ColumnElement[bool]:
         other = requests.alias()

@@ -35,6 +35,7 @@ COMMANDS = {
     "login": "Log in to a site in a browser, and save the login for crawls.",
     "status": "List a collection's crawls, and tell how far the latest has come.",
     "reindex": "Rebuild the catalog from the WARC files.",
+    "worker": "Work on crawls together with other machines.",
     "doctor": "Check the browser, its sandbox, the fonts and the disk.",
 }
 

@@ -1,6 +1,7 @@
 """The browser's lane: for each page, choosing between sparing it, carrying its states over, and exploring it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
@@ -8,15 +9,17 @@ from typing import Self
 
 from statewarc.browser.engines import choose_engine
 from statewarc.browser.pool import TabPool
+from statewarc.crawl.flight import Borrow
 from statewarc.crawl.memory import Memory, pack, unpack
 from statewarc.crawl.records import Records
 from statewarc.crawl.sampling import Template
 from statewarc.crawl.survey import Means, Survey
 from statewarc.gateway import Gateway
 from statewarc.model.bounded import Recent
-from statewarc.model.captures import Purpose
-from statewarc.model.graphs import Omission, OmissionKind, PageGraph
+from statewarc.model.captures import Cookie, Purpose
+from statewarc.model.graphs import Luck, Omission, OmissionKind, PageGraph
 from statewarc.model.hooks import Hooks
+from statewarc.model.protocols import Tab
 from statewarc.model.settings import Exploring
 from statewarc.model.views import Exchange
 from statewarc.rules.content import Content
@@ -31,12 +34,20 @@ _LARGEST_PAYLOAD = 2**24
 
 class Browsers:
     def __init__(
-        self, settings: Exploring, gateway: Gateway, records: Records, regret: Callable[[str], None], hooks: Hooks
+        self,
+        settings: Exploring,
+        gateway: Gateway,
+        records: Records,
+        regret: Callable[[str], None],
+        hooks: Hooks,
+        borrow: Borrow | None,
     ) -> None:
         """`regret` is told of each page that was spared and should be explored after all."""
         self._engine = cache(lambda: choose_engine(settings))  # Not before a page needs it.
         self._pool = TabPool(settings.tabs, lambda: self._engine().tab())
-        self._means = Means(settings, hooks, gateway, CounterAware(gateway), records.ledger, self._pool, self._payload)
+        self._means = Means(
+            settings, hooks, gateway, CounterAware(gateway), records.ledger, self._pool, self._payload, borrow
+        )
         self._ledger = records.ledger
         self._warcs = records.warcs.shelf
         self._regret = regret
@@ -54,6 +65,14 @@ class Browsers:
     @property
     def states_found(self) -> int:
         return self._states_done + sum(survey.states_found for survey in self._surveys)
+
+    @property
+    def has_spare_tab(self) -> bool:
+        return self._pool.has_spare
+
+    def tab_for(self, url: str, luck: Luck, cookies: tuple[Cookie, ...]) -> AbstractAsyncContextManager[Tab]:
+        """For a page that another machine explores."""
+        return self._pool.tab(self._means.page(url, luck, cookies))
 
     def wind_up(self, reason: str) -> None:
         """Make the explorations under way return what they have."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from time import monotonic
 
 from statewarc.browser.page import Page
@@ -11,22 +12,39 @@ from statewarc.explore.explorer import Explorer
 from statewarc.explore.nodes import Node
 from statewarc.explore.paths import Actions, doubtful_paths
 from statewarc.explore.pilot import Effort, Pilot
+from statewarc.model.protocols import Tab
 
 MAX_PAGE_TIME = "max-page-time"
 
 _TRIALS_PER_TAB = 6
 """A backlog below this does not repay another tab's first load."""
+_LOADS_BEFORE_BORROWING = 8
+_LOAN_SECONDS = 60
+"""Then the lender's own pages get their turn."""
 _CHECKPOINT_SECONDS = 5
 _CHECKPOINT_SHARE = 0.02
 
+Borrow = Callable[[Page], AbstractAsyncContextManager[Tab]]
+"""Waits for a tab on another machine."""
+
+
+class TabLostError(Exception):
+    """The machine that lent the tab is gone."""
+
 
 class Flight:
-    def __init__(self, pool: TabPool, page: Page, explorer: Explorer, checkpoint: Callable[[], None]) -> None:
+    def __init__(
+        self, pool: TabPool, page: Page, explorer: Explorer, checkpoint: Callable[[], None], borrow: Borrow | None
+    ) -> None:
         self.effort = Effort()
         self._pool = pool
         self._page = page
         self._explorer = explorer
         self._checkpoint = checkpoint
+        self._borrow = borrow if explorer.may_restore else None
+        self._borrowed = 0
+        self._asking: asyncio.Task[None] | None = None
+        """Of the crew, the one that waits for a lender."""
         self._next_checkpoint = 0.0
         self._stirred = asyncio.Event()
         self._limit: asyncio.TimerHandle | None = None
@@ -39,12 +57,13 @@ class Flight:
         explorer = self._explorer
         try:
             async with Crew(self._stirred) as crew:
-                while not explorer.ended and ((backlog := explorer.backlog) or crew):
-                    has_use = len(crew) < most_tabs and backlog >= _TRIALS_PER_TAB * len(crew) and self._pool.has_spare
-                    if not crew or has_use:
-                        crew.start(self._work_a_tab())
+                while not explorer.ended and ((backlog := explorer.backlog) or len(crew) > bool(self._asking)):
+                    if backlog:
+                        self._enlist(crew, backlog, most_tabs)
                     await crew.wait()
                     self._keep_progress()
+                if self._asking:
+                    self._asking.cancel()
                 if explorer.may_restore and not explorer.ended and (doubts := doubtful_paths(explorer.chart)):
                     crew.start(self._check_paths(doubts))
                 while crew and not explorer.ended:
@@ -52,6 +71,30 @@ class Flight:
         finally:
             if self._limit:
                 self._limit.cancel()
+
+    def _enlist(self, crew: Crew, backlog: int, most_tabs: int) -> None:
+        tabs = len(crew) - bool(self._asking)
+        own, has_use = tabs - self._borrowed, backlog >= _TRIALS_PER_TAB * tabs
+        if not own or (has_use and own < most_tabs and self._pool.has_spare):
+            crew.start(self._work_a_tab())
+        elif has_use and self._borrow and not self._asking and self.effort.loads >= _LOADS_BEFORE_BORROWING:
+            self._asking = crew.start(self._work_a_borrowed_tab(self._borrow))
+
+    async def _work_a_borrowed_tab(self, borrow: Borrow) -> None:
+        has_come = False
+        try:
+            with suppress(TabLostError):  # The pilot has given its trial back.
+                async with borrow(self._page) as tab:
+                    has_come, self._asking = True, None
+                    self._borrowed += 1
+                    pilot, end = Pilot(tab, self._explorer, self.effort), monotonic() + _LOAN_SECONDS
+                    while monotonic() < end and await pilot.advance():
+                        self._stirred.set()
+        finally:
+            if has_come:
+                self._borrowed -= 1
+            else:
+                self._asking = None
 
     async def _work_a_tab(self) -> None:
         async with self._pool.tab(self._page) as tab:

@@ -44,9 +44,13 @@ class Intake:
 
     def widen(self, url: str) -> None:
         """Count the place that a seed redirects to as a seed."""
-        self._scope.add_seed(url)
+        self.admit([url])
         self._records.ledger.anchor(url)
-        self._settled = Recent(20_000)
+
+    def admit(self, anchors: Iterable[str]) -> None:
+        for url in anchors:
+            self._scope.add_seed(url)
+            self._settled = Recent(20_000)
 
     def follow(self, source: Visit, links: Iterable[Link], text: str = "") -> None:
         """Take in the links of the content that a visit found, which had that text."""

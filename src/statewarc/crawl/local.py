@@ -7,34 +7,27 @@ from pathlib import Path
 from time import monotonic
 
 from statewarc.catalog.batch import Batch
-from statewarc.catalog.crawls import COMPLETE, MAX_DEPTH, MAX_PAGES, MAX_TIME, UNANSWERED, latest_crawl, next_crawl_id
+from statewarc.catalog.crawls import MAX_TIME, UNANSWERED, latest_crawl, next_crawl_id
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.folder import MARKER
 from statewarc.catalog.rows import SENT
-from statewarc.crawl.exploration import Exploration, NoBrowsers, PageExplorer
-from statewarc.crawl.intake import Intake
-from statewarc.crawl.log import logger, one_line
+from statewarc.crawl.ending import no_seed_answered, tidy_up
+from statewarc.crawl.log import logger
 from statewarc.crawl.plan import plan_crawl
 from statewarc.crawl.records import Records
 from statewarc.crawl.recovery import recover, requeue_failures
 from statewarc.crawl.schedule import Schedule
-from statewarc.crawl.shift import Worker
-from statewarc.crawl.visit import Visitor
-from statewarc.gateway import Gateway
+from statewarc.crawl.workshop import GRACE_SECONDS, Sharing, Workshop
 from statewarc.model.captures import Fate
 from statewarc.model.errors import InputError, StatewarcError
-from statewarc.model.graphs import Omission, OmissionKind
 from statewarc.model.hooks import NO_HOOKS, Hooks
 from statewarc.model.links import Visit
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
-from statewarc.rules.scope import Scope
 from statewarc.rules.urls import seed_url
 
 _TICK_SECONDS = 0.5
 """Between commits, and so the most work that a crash can undo."""
-_GRACE_SECONDS = 5
-"""For the visits that are under way when the time is up."""
 
 
 async def run_crawl(
@@ -76,57 +69,38 @@ class _Run:
         self._settings = settings
         self._watch = watch
         self._began = monotonic()
-        self._scope = Scope(settings, [*seeds, *self._ledger.anchors])
-        self._intake = Intake(settings, self._scope, records)
+        self._workshop = Workshop(records, seeds, settings)
 
     async def to_the_end(self, hooks: Hooks) -> None:
         try:
             async with AsyncExitStack() as stack:
-                gateway = Gateway(self._settings, self._ledger, self._records.warcs, self._seeds, self._scope.excludes)
-                await stack.enter_async_context(gateway)
-                gateway.keep_cookies(self._ledger.cookies.lines())
-                await self._work(gateway, await self._browsers(gateway, hooks, stack))
+                await self._workshop.open(stack, hooks, Sharing())
+                self._workshop.gateway.keep_cookies(self._ledger.cookies.lines())
+                await self._work()
         except BaseException:
             with suppress(StatewarcError):  # whatever stopped the crawl may stop this too
                 self._ledger.commit()
             raise
-        ending = self._tidy_up()
+        ending = tidy_up(self._records)
         self._records.finish(ending)
         self._report(0)
         if ending == UNANSWERED:
-            miss = self._ledger.requests.first_miss()
-            cause = f"{miss.request.url}: {miss.reason}" if miss else f"{self._seeds[0]} led to no page"
-            raise StatewarcError(f"no seed answered ({one_line(cause)}); check the URL, the network and the settings")
+            raise no_seed_answered(self._records, self._seeds)
 
-    async def _browsers(self, gateway: Gateway, hooks: Hooks, stack: AsyncExitStack) -> PageExplorer:
-        if self._settings.mode == "static":
-            return NoBrowsers()
-        from statewarc.crawl.browse import Browsers  # slow to import
-
-        browsers = Browsers(self._settings, gateway, self._records, self._intake.explore_again, hooks)
-        await stack.enter_async_context(browsers)
-        return browsers
-
-    async def _work(self, gateway: Gateway, browsers: PageExplorer) -> None:
-        settings, records = self._settings, self._records
-        visitor = Visitor(settings, gateway, records, self._scope, self._intake)
-        exploration = Exploration(browsers, gateway, records, self._scope, self._intake)
-        schedule = Schedule(
-            self._ledger.frontier,
-            Worker(records, visitor.visit, settings.connections, level_by_level=settings.max_depth is not None),
-            Worker(records, exploration.visit, max(settings.tabs, settings.connections)),
-        )
+    async def _work(self) -> None:
+        settings, workshop = self._settings, self._workshop
+        schedule = Schedule(self._ledger.frontier, *workshop.workers)
         for seed in self._seeds:
-            self._intake.add(Visit(seed, seed=True))
+            workshop.intake.add(Visit(seed, seed=True))
         self._ledger.commit()
         deadline = self._began + (settings.max_time or float("inf"))
         shifts = asyncio.create_task(schedule.run())
         try:
-            while not shifts.done() and monotonic() < deadline + _GRACE_SECONDS:
-                self._report(exploration.states_under_way)
+            while not shifts.done() and monotonic() < deadline + GRACE_SECONDS:
+                self._report(workshop.exploration.states_under_way)
                 if monotonic() >= deadline and not schedule.stopped:
                     schedule.stopped = True
-                    browsers.wind_up(MAX_TIME)
+                    workshop.browsers.wind_up(MAX_TIME)
                 pause = _TICK_SECONDS if schedule.stopped else min(_TICK_SECONDS, deadline - monotonic())
                 await asyncio.wait([shifts], timeout=pause)
                 self._ledger.commit()
@@ -136,22 +110,6 @@ class _Run:
             error = None if shifts.cancelled() else shifts.exception()
         if error:
             raise error
-
-    def _tidy_up(self) -> str:
-        """List what there was no time for, and tell how the crawl ended."""
-        ledger = self._ledger
-        out_of_time = len(ledger.frontier) > 0 or MAX_TIME in {left.reason for _, left in ledger.pages.omissions()}
-        for job in ledger.frontier.abandon():
-            if job.lane.browser:
-                self._records.omitted(job.visit.url, [Omission(OmissionKind.LIMIT, MAX_TIME)])
-            else:
-                self._records.missed(job.visit, Fate.FOUND, MAX_TIME)
-        ledger.requests.strike_superseded()
-        if out_of_time:
-            return MAX_TIME
-        if not (ledger.pages.count or ledger.frontier.counted()):
-            return UNANSWERED
-        return next(filter(ledger.requests.has_miss, (MAX_TIME, MAX_PAGES, MAX_DEPTH)), COMPLETE)
 
     def _report(self, states_under_way: int) -> None:
         if self._watch:

@@ -24,17 +24,23 @@ def one_line(text: object) -> str:
 
 
 class CrawlLog:
-    def __init__(self, folder: Path, crawl: int) -> None:
-        self._path = folder / LOG
+    def __init__(self, folder: Path | None, crawl: int) -> None:
+        """With no folder it only tells people, since several machines cannot safely add to one file."""
+        self._path = folder / LOG if folder else None
         self._crawl = crawl
         self._lines: list[str] = []
+        if self._path is None:
+            return
         with suppress(FileNotFoundError), self._path.open("rb+") as file:
             # A crash can leave half a line, which would spoil the next one too.
             start = file.seek(max(file.seek(0, 2) - 2**22, 0))
             file.truncate(start + file.read().rfind(b"\n") + 1)
 
     def event(self, event: str, time: datetime | None = None, **facts: object) -> None:
-        self._lines.append(dumps({"time": format_date(time or now()), "crawl": self._crawl, "event": event, **facts}))
+        if self._path:
+            self._lines.append(
+                dumps({"time": format_date(time or now()), "crawl": self._crawl, "event": event, **facts})
+            )
 
     def capture(self, capture: Capture) -> None:
         request = capture.request
@@ -62,7 +68,7 @@ class CrawlLog:
             )
 
     def flush(self) -> None:
-        if not self._lines:
+        if not (self._path and self._lines):
             return
         try:
             with self._path.open("ab") as file:

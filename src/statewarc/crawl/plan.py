@@ -39,6 +39,16 @@ def plan_crawl(
     return replace(crawl, settings=_to_save(settings)), settings
 
 
+def secrets_of(settings: Settings) -> dict[str, Any]:
+    """What saving leaves out, in the clear."""
+    secrets = {
+        "headers": [header.get_secret_value() for header in settings.headers],
+        "auth": settings.auth and settings.auth.get_secret_value(),
+        "proxy": settings.proxy if "@" in (settings.proxy or "") else None,
+    }
+    return {name: value for name, value in secrets.items() if value}
+
+
 def _to_save(settings: Settings) -> dict[str, Any]:
     saved = settings.model_dump(mode="json", exclude_unset=True, exclude=_SECRET)
     # The next run may start in another folder.

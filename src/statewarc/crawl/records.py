@@ -8,6 +8,7 @@ from pathlib import Path
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.crawls import Crawl, save_crawl
 from statewarc.catalog.database import Catalog
+from statewarc.catalog.frontier import Frontier
 from statewarc.catalog.ledger import Ledger
 from statewarc.crawl.files import Files, seal_crawl
 from statewarc.crawl.log import CrawlLog, logger, one_line
@@ -43,17 +44,21 @@ def cause_for(visit: Visit) -> Cause:
 class Records:
     """The ledger's Witness, and the way in for what the ledger cannot write by itself."""
 
-    def __init__(self, catalog: Catalog, batch: Batch, crawl: Crawl, *, alone: bool) -> None:
+    def __init__(
+        self, catalog: Catalog, batch: Batch, crawl: Crawl, *, alone: bool, frontier: Frontier | None = None
+    ) -> None:
+        """With a shared batch, this is one worker's part in a crawl that another process has begun."""
         self._batch = batch
         self._crawl = crawl
         self.warcs = WarcWriter(catalog.warcs, crawl.id)
         self._journal = Journal(self.warcs)
-        self._log = CrawlLog(catalog.folder, crawl.id)
+        self._log = CrawlLog(None if batch.is_shared else catalog.folder, crawl.id)
         self.files = Files(self.warcs)
-        save_crawl(batch, crawl)
-        self.ledger = Ledger(batch, crawl.id, self, request_key, alone=alone)
-        self._journal.add("crawl", crawl)
-        self._log.event("start", seeds=len(crawl.seeds))
+        if not batch.is_shared:
+            save_crawl(batch, crawl)
+            self._journal.add("crawl", crawl)
+            self._log.event("start", seeds=len(crawl.seeds))
+        self.ledger = Ledger(batch, crawl.id, self, request_key, alone=alone, frontier=frontier)
 
     def note(self, entry: Capture | Miss) -> None:
         if isinstance(entry, Capture):

@@ -21,7 +21,7 @@ class Schedule:
         """Once set, no more visits start."""
         self._frontier = frontier
         self._workers = {False: fetcher, True: explorer}
-        self._room = {False: _hosts_at_once(fetcher.width), True: max(_MOST_HOSTS_EXPLORED, explorer.width)}
+        self._room = {False: hosts_at_once(fetcher.width), True: max(_MOST_HOSTS_EXPLORED, explorer.width)}
         self._running = Counter[bool]()
 
     async def run(self) -> None:
@@ -54,7 +54,7 @@ class Schedule:
         crew.start(work_shift(self._workers[lane.browser], queue, is_over)).add_done_callback(ended)
 
 
-def _hosts_at_once(connections: int) -> int:
+def hosts_at_once(connections: int) -> int:
     """As many as there are file descriptors for: a socket, and perhaps a spooled body, for each connection."""
     wanted = _MOST_HOSTS * connections * 2 + _SPARE_FILES
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

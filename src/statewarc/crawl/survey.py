@@ -11,7 +11,7 @@ from zlib import crc32
 from statewarc.browser.page import Page
 from statewarc.browser.pool import TabPool
 from statewarc.catalog.ledger import Ledger
-from statewarc.crawl.flight import Flight
+from statewarc.crawl.flight import Borrow, Flight
 from statewarc.crawl.memory import Memory, pack
 from statewarc.crawl.recall import Recall, entries_of
 from statewarc.explore.equivalence import equivalence_named
@@ -23,6 +23,7 @@ from statewarc.explore.strategies import strategy_named
 from statewarc.explore.sweep import Sweep
 from statewarc.gateway import Gateway
 from statewarc.model.bounded import Recent
+from statewarc.model.captures import Cookie
 from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Luck, PageGraph, State
 from statewarc.model.hooks import Hooks
@@ -53,8 +54,13 @@ class Means:
     ledger: Ledger
     pool: TabPool
     payload: Callable[[str], bytes | None]
+    borrow: Borrow | None
     routed: Recent[str, Mapping[str, str]] = field(default_factory=lambda: Recent(_ADDRESSES_KEPT))
     """For each address that an explored page gave itself by a route, that page's states: their ids, by digest."""
+
+    def page(self, url: str, luck: Luck, cookies: tuple[Cookie, ...]) -> Page:
+        site, agent, storage = rules_for(url, self.settings), self.gateway.user_agent, self.gateway.storage
+        return Page(url, self.fetcher, luck, site, agent, cookies, storage, objection=objection, annotate=_with_gate)
 
 
 class Survey:
@@ -63,17 +69,7 @@ class Survey:
         self._means = means
         self._lessons = lessons
         self._memory = memory
-        self._page = Page(
-            url,
-            means.fetcher,
-            Luck(int(time() * 1000), crc32(url.encode())),
-            rules_for(url, settings),
-            gateway.user_agent,
-            gateway.cookies(),
-            gateway.storage,
-            objection=objection,
-            annotate=_with_gate,
-        )
+        self._page = means.page(url, Luck(int(time() * 1000), crc32(url.encode())), gateway.cookies())
         terms = repr((settings.mode == "script", settings.equivalence, settings.threshold, self._page.site))
         self._terms = blake2b(terms.encode(), digest_size=8).hexdigest()
         self._begin()
@@ -91,7 +87,7 @@ class Survey:
         self._explorer = (Sweep if settings.mode == "script" else Explorer)(
             self._page.url, with_hooks(method, self._means.hooks)
         )
-        self._flight = Flight(self._means.pool, self._page, self._explorer, self._remember)
+        self._flight = Flight(self._means.pool, self._page, self._explorer, self._remember, self._means.borrow)
 
     def _known_elsewhere(self, url: str, digest: str) -> str | None:
         same_app = self._means.routed.get(_address(self._page.url)) or {}

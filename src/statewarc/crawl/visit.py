@@ -21,8 +21,10 @@ from statewarc.rules.urls import host_of, normalise, origin_of
 
 
 class Visitor:
-    def __init__(self, settings: Settings, gateway: Gateway, records: Records, scope: Scope, intake: Intake) -> None:
-        self.quota = Quota(settings.max_pages, records.ledger.frontier.counted())
+    def __init__(
+        self, settings: Settings, gateway: Gateway, records: Records, scope: Scope, intake: Intake, quota: Quota
+    ) -> None:
+        self.quota = quota
         self._settings = settings
         self._gateway = gateway
         self._records = records

@@ -19,7 +19,7 @@ from statewarc.gateway.jar import Jar
 from statewarc.gateway.login import Login
 from statewarc.gateway.media import asks_for_media
 from statewarc.gateway.outgoing import USER_AGENT, prepare
-from statewarc.gateway.pace import LocalPacer, Pacer
+from statewarc.gateway.pace import Claims, LocalPacer, Pacer
 from statewarc.gateway.recorder import Recorder
 from statewarc.gateway.revalidation import Revalidator
 from statewarc.gateway.robots import RobotsKeeper
@@ -51,6 +51,7 @@ class Gateway:
         *,
         resolver: Resolver = system_resolver,
         pacer: Pacer | None = None,
+        claims: Claims | None = None,
     ) -> None:
         self.user_agent = settings.user_agent or USER_AGENT
         if not self.user_agent.isprintable():
@@ -59,6 +60,7 @@ class Gateway:
         self._history = history
         self._excludes = excludes
         self._deadline = settings.max_time and time.monotonic() + settings.max_time
+        self._claims = claims
         self._jar = Jar()
         self._login = Login(settings, seeds)
         self._flights: dict[str, asyncio.Task[Reply | Miss]] = {}
@@ -140,7 +142,7 @@ class Gateway:
         while flight := self._flights.get(key):
             await asyncio.wait([flight])
         sent, shown_cause = self._outgoing(request, cause), self._login.redact_cause(cause)
-        held = [capture for capture in self._history.held(key) if imports.serves(capture, cause)]
+        held = self._held(key, cause)
         failure = self._failures.get(key)
         pick = reuse.nearest if failure or refusal else reuse.choose
         if held and (capture := pick(held, self._login.redact(sent), shown_cause)):
@@ -152,9 +154,20 @@ class Gateway:
         # A tab that stops waiting must not stop the request, or its next restore would send it again.
         return await asyncio.shield(flight)
 
+    def _held(self, key: str, cause: Cause) -> list[Capture]:
+        return [capture for capture in self._history.held(key) if imports.serves(capture, cause)]
+
     async def _fly(self, key: str, request: Request, cause: Cause, held: Sequence[Capture]) -> Reply | Miss:
         try:
-            return self._taken(await self._revalidator.capture(key, request, cause, held), cause)
+            if self._claims is None:
+                return self._taken(await self._revalidator.capture(key, request, cause, held), cause)
+            async with self._claims.sole(key, once=request.method != "GET") as miss:
+                held = self._held(key, cause)
+                if capture := reuse.choose(held, self._login.redact(request), cause):
+                    return self._taken(self._recorder.reply(capture), cause)
+                if miss:
+                    raise NoAnswer(miss.reason, miss.detail, miss.fate)
+                return self._taken(await self._revalidator.capture(key, request, cause, held), cause)
         except NoAnswer as failure:
             if len(self._failures) >= _MOST_FAILURES:
                 del self._failures[next(iter(self._failures))]

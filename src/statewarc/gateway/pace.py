@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Protocol
 
+from statewarc.model.captures import Miss
 from statewarc.model.http import Headers
 
 BURST = 4
@@ -28,6 +29,16 @@ class Pacer(Protocol):
 
     def pause(self, host: str, seconds: float) -> None:
         """Leave the host alone for a while."""
+
+
+class Claims(Protocol):
+    """Keeps the workers on one crawl from sending the same request."""
+
+    def sole(self, key: str, once: bool) -> AbstractAsyncContextManager[Miss | None]:
+        """Wait until no other is sending it, and bring its captures in the history up to date.
+
+        For a request that may be sent only `once`, gives how that failed, if it has.
+        """
 
 
 class _Host:

@@ -29,7 +29,7 @@ class Referents:
         return outside
 
     def response(self, location: Location) -> StoredResponse:
-        folder = next((each for each in self._folders if (each / location.file).exists()), self._folders[-1])
+        folder = next((each for each in self._folders if (each / location.file).is_file()), self._folders[-1])
         return read_response(folder, location)
 
     def _candidates(self, revisit: Foreign, request: Request) -> Iterator[Capture]:

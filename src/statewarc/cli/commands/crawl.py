@@ -3,8 +3,9 @@
 import logging
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from statewarc.catalog.folder import MARKER
 from statewarc.catalog.placing import place
 from statewarc.cli.config import configure
 from statewarc.cli.flags import NO_VALUE, CommandWithSettings
+from statewarc.cli.handing_over import hand_over_options
 from statewarc.cli.metrics import serving_metrics
 from statewarc.cli.progress import logging_to_stderr, progress_display
 from statewarc.cli.seeds import Seeds, listed_seeds, parse_seeds
@@ -25,6 +27,8 @@ from statewarc.cli.terminal import one_line
 from statewarc.model.errors import InputError
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
+from statewarc.model.terms import Terms
+from statewarc.rules.urls import seed_url
 
 _LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
 _EPILOG = f"""The collection keeps its seeds and settings, secrets apart, so the next crawl needs only --collection.
@@ -38,6 +42,7 @@ To drop a saved limit, give it as "{NO_VALUE}"; to empty a saved list, give it a
 @click.option("--config", type=PATH, metavar="FILE", help="A TOML file of settings and seeds. Flags override it.")
 @click.option("--catalog", metavar="URL", help="Keep the catalog in postgresql://USER@HOST/DATABASE.")
 @click.option("--storage", metavar="URL", help="Keep the WARC files in s3://BUCKET/PREFIX.")
+@hand_over_options
 @click.option("--retry-failed", is_flag=True, help="Only try again what failed in the latest crawl.")
 @click.option("--metrics-port", metavar="[HOST:]PORT", help="Offer Prometheus metrics while the crawl runs.")
 @click.option("-v", "--verbose", count=True, help="Log each withheld request; twice, every request.")
@@ -49,6 +54,7 @@ def command(
     config: Path | None,
     catalog: str | None,
     storage: str | None,
+    terms: Terms | None,
     retry_failed: bool,
     metrics_port: str | None,
     verbose: int,
@@ -63,7 +69,9 @@ def command(
     lists = {str(file): _read_seeds(file) for file in seeds}
     if configured.seeds:
         lists[str(config)] = listed_seeds(configured.seeds, str(config))
-    urls = _all_seeds(urls, lists)
+    urls = list(dict.fromkeys(map(seed_url, _all_seeds(urls, lists))))
+    if terms and urls and not (catalog or (folder / MARKER).exists()):
+        raise InputError("workers need a catalog that they all reach; add --catalog postgresql://USER@HOST/DATABASE")
     if (catalog or storage) and (urls or (folder / MARKER).exists()):
         place(folder, catalog, storage)
     with ExitStack() as stack:
@@ -75,10 +83,26 @@ def command(
             for watcher in watchers:
                 watcher(progress)
 
-        work = Collection(folder).crawl_async(urls, configured.settings, watch=watch, retry_failed=retry_failed)
-        crawl = run_until_stopped(work, _how_to_resume(folder, configured.settings))
-    if not quiet:
-        click.echo("\n".join(closing_lines(folder, crawl)), err=True)
+        if terms:
+            crawl = _on_workers(folder, urls, configured.settings, replace(terms, retry_failed=retry_failed), watch)
+        else:
+            work = Collection(folder).crawl_async(urls, configured.settings, watch=watch, retry_failed=retry_failed)
+            crawl = run_until_stopped(work, _how_to_resume(folder, configured.settings))
+    if crawl and not quiet:
+        lines = [f"The workers have crawl {crawl}."] if terms and terms.detach else closing_lines(folder, crawl)
+        click.echo("\n".join(lines), err=True)
+
+
+def _on_workers(
+    folder: Path, urls: Sequence[str], settings: Settings, terms: Terms, watch: Callable[[Progress], None]
+) -> int | None:
+    from statewarc.cluster.submit import steer, submit  # needs the extra
+
+    if terms.steering:
+        run_until_stopped(steer(folder, terms.address, terms.steering), "Stopped waiting.")
+        return None
+    farewell = "Stopped watching; the workers go on. To stop them, run the same command with --cancel."
+    return run_until_stopped(submit(folder, urls, settings, terms, watch), farewell)
 
 
 def _how_to_resume(folder: Path, settings: Settings) -> str:

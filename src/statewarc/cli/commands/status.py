@@ -46,7 +46,7 @@ def _status(folder: Path) -> Status:
         crawls = crawl_entries(catalog)
         sizes = [file.stat().st_size for file in catalog.warcs.glob("*.warc.gz")]
         return Status(
-            running=_has_writer(folder),
+            running=_has_writer(folder) or catalog.has_writer(),
             warc_files=len(sizes),
             warc_bytes=sum(sizes),
             free_bytes=shutil.disk_usage(folder).free,

@@ -1,0 +1,27 @@
+"""`statewarc worker`"""
+
+import logging
+
+import click
+
+from statewarc.cli.progress import logging_to_stderr
+from statewarc.cli.signals import run_until_stopped
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command("worker")
+@click.option("--temporal", metavar="HOST:PORT", required=True, help="The Temporal server that hands out the work.")
+@click.option("--catalog", metavar="URL", required=True, help="The database: postgresql://USER@HOST/DATABASE.")
+@click.option("--hosts", type=_COUNT, metavar="N", default=50, show_default=True, help="Hosts to fetch from at once.")
+@click.option(
+    "--explored-hosts", type=_COUNT, metavar="N", default=2, show_default=True, help="Hosts to explore at once."
+)
+@click.option("-q", "--quiet", is_flag=True, help="Log only warnings.")
+def command(temporal: str, catalog: str, hosts: int, explored_hosts: int, quiet: bool) -> None:
+    """Work on the crawls of every collection in a database, until stopped."""
+    from statewarc.cluster.worker import run_worker  # needs the extra
+
+    with logging_to_stderr(logging.WARNING if quiet else logging.INFO):
+        work = run_worker(temporal, catalog, hosts, explored_hosts)
+        run_until_stopped(work, "Stopped. Other workers take over its shifts.")

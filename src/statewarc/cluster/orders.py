@@ -1,0 +1,31 @@
+"""What workers need to know of a crawl and Temporal must not. It is kept in the catalog."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from sqlalchemy import select
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.schema import orders
+
+Kind = Literal["current", "standing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    secrets: dict[str, Any]
+    """The settings that a collection does not save."""
+    adaptive: bool = False
+    """Seeds are visited as often as they change."""
+    resting: tuple[str, ...] | list[str] = ()
+    """The seeds that are not due, whose pages are carried over unasked."""
+
+
+def order_of(batch: Batch, kind: Kind) -> Order | None:
+    return next((Order(**row.data) for row in batch.read(select(orders).filter_by(kind=kind))), None)
+
+
+def save_order(batch: Batch, kind: Kind, order: Order | None) -> None:
+    batch.execute(orders.delete().where(orders.c.kind == kind))
+    if order:
+        batch.execute(orders.insert(), {"kind": kind, "data": asdict(order)})

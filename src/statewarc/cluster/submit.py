@@ -1,0 +1,158 @@
+"""Handing a crawl to the workers, following it, and steering it. Nothing here needs to keep running."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+from temporalio import client
+from temporalio.exceptions import CancelledError, FailureError
+from temporalio.service import RPCError, RPCStatusCode
+
+from statewarc.catalog.batch import Batch
+from statewarc.catalog.database import Catalog
+from statewarc.catalog.queries.crawls import chosen_crawl
+from statewarc.catalog.queries.progress import progress_of
+from statewarc.cluster import bookends, rhythm
+from statewarc.cluster.messages import Commission, Roster, crawl_id
+from statewarc.cluster.orders import Order, save_order
+from statewarc.cluster.temporal import connect, errors_explained, is_running, queue_for
+from statewarc.cluster.workflows import CrawlWorkflow, RecrawlWorkflow
+from statewarc.crawl.log import logger
+from statewarc.crawl.plan import secrets_of
+from statewarc.model.errors import InputError, StatewarcError
+from statewarc.model.progress import Progress
+from statewarc.model.settings import Settings
+from statewarc.model.terms import Steering, Terms
+
+_SECONDS_FOR_WRITERS = 30
+_SECONDS_BEFORE_HINT = 15
+_PASSING = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED, RPCStatusCode.UNKNOWN)
+
+
+async def submit(
+    folder: Path, seeds: Sequence[str], settings: Settings, terms: Terms, watch: Callable[[Progress], None]
+) -> int:
+    """Start the collection's crawl unless it is running, and wait for its end. Returns its id."""
+    with Catalog.open(folder) as catalog, errors_explained(terms.address):
+        place, queue = catalog.whereabouts, _queue_of(catalog)
+        temporal = await connect(terms.address)
+        collection = Commission(place.name, str(folder.absolute()), place.storage, terms.heartbeat)
+        if await is_running(temporal, place.name):
+            logger.warning("the workers are on this collection already; new seeds and settings are not taken")
+        else:
+            crawl, deadline = await _begin(catalog, seeds, settings, terms)
+            roster = Roster(replace(collection, crawl=crawl, deadline=deadline))
+            await temporal.start_workflow(CrawlWorkflow.run, roster, id=crawl_id(place.name), task_queue=queue)
+        if terms.every:
+            _save_standing(catalog, Order(secrets_of(settings), terms.every == "auto"))
+            await _schedule(temporal, collection, queue, rhythm.BEAT if terms.every == "auto" else terms.every)
+        crawl = chosen_crawl(catalog, None)
+        if not terms.detach:
+            await _follow(temporal, catalog, crawl, watch)
+        return crawl
+
+
+async def steer(folder: Path, address: str, steering: Steering) -> None:
+    with Catalog.open(folder) as catalog, errors_explained(address):
+        _queue_of(catalog)
+        temporal, name = await connect(address), catalog.whereabouts.name
+        crawl = temporal.get_workflow_handle(crawl_id(name))
+        if steering == "unschedule":
+            _save_standing(catalog, None)
+            if not await _unschedule(temporal, name):
+                raise InputError(f"{folder} has no schedule")
+        elif not await is_running(temporal, name):
+            raise InputError(f"the workers have no crawl of {folder}; leave out --{steering} to start one")
+        elif steering == "cancel":
+            await crawl.cancel()
+            with suppress(client.WorkflowFailureError):
+                await crawl.result()
+        else:
+            await crawl.signal(CrawlWorkflow.set_paused, steering == "pause")
+
+
+def _queue_of(catalog: Catalog) -> str:
+    if not catalog.whereabouts.catalog:
+        raise InputError(f"workers need a catalog in PostgreSQL, and {catalog.folder} has none; use a new folder")
+    return queue_for(catalog.whereabouts.catalog)
+
+
+async def _begin(catalog: Catalog, seeds: Sequence[str], settings: Settings, terms: Terms) -> tuple[int, float | None]:
+    order = Order({}, adaptive=terms.every == "auto")
+    try:
+        async with asyncio.timeout(_SECONDS_FOR_WRITERS), bookends.sole_writer(catalog) as batch:
+            return bookends.begin(catalog, batch, seeds, settings, order, retry_failed=terms.retry_failed)
+    except TimeoutError:
+        raise StatewarcError(f"another statewarc is writing to {catalog.folder}; wait for it, or stop it") from None
+
+
+def _save_standing(catalog: Catalog, order: Order | None) -> None:
+    with closing(Batch(catalog)) as batch:
+        save_order(batch, "standing", order)
+        batch.commit()
+
+
+async def _schedule(temporal: client.Client, collection: Commission, queue: str, every: timedelta) -> None:
+    action = client.ScheduleActionStartWorkflow(
+        RecrawlWorkflow.run, collection, id=f"{collection.name}/recrawl", task_queue=queue
+    )
+    # Temporal counts intervals from 1970, and these count from now.
+    interval = client.ScheduleIntervalSpec(every, offset=timedelta(seconds=int(time.time() - 1)) % every)
+    await _unschedule(temporal, collection.name)
+    await temporal.create_schedule(
+        crawl_id(collection.name), client.Schedule(action, client.ScheduleSpec([], [interval]))
+    )
+
+
+async def _unschedule(temporal: client.Client, name: str) -> bool:
+    try:
+        await temporal.get_schedule_handle(crawl_id(name)).delete()
+    except RPCError as error:
+        if error.status is RPCStatusCode.NOT_FOUND:
+            return False
+        raise
+    return True
+
+
+async def _follow(temporal: client.Client, catalog: Catalog, crawl: int, watch: Callable[[Progress], None]) -> None:
+    began, has_hinted = time.monotonic(), False
+    ending = asyncio.create_task(_ending(temporal, catalog))
+    try:
+        while not ending.done():
+            asked = time.monotonic()
+            with suppress(DBAPIError):  # The crawl outlives a restart of the database, and so does this.
+                progress = await asyncio.to_thread(progress_of, catalog, crawl)
+                watch(replace(progress, elapsed=asked - began))
+                if not (has_hinted or progress.urls or progress.failed) and asked > began + _SECONDS_BEFORE_HINT:
+                    has_hinted = True
+                    logger.warning("nothing is fetched yet; is `statewarc worker` running, with this --catalog?")
+            # Counting a large crawl's rows takes long, and must not be what keeps the database busy.
+            await asyncio.wait([ending], timeout=max(1, 20 * (time.monotonic() - asked)))
+    finally:
+        ending.cancel()
+    if failure := ending.result():
+        raise StatewarcError(failure)
+
+
+async def _ending(temporal: client.Client, catalog: Catalog) -> str:
+    while True:
+        try:
+            return str(await temporal.get_workflow_handle(crawl_id(catalog.whereabouts.name)).result())
+        except RPCError as error:
+            if error.status not in _PASSING:
+                raise
+            await asyncio.sleep(1)
+        except client.WorkflowFailureError as error:
+            cause: BaseException = error.cause
+            while isinstance(cause, FailureError) and cause.cause:
+                cause = cause.cause
+            return (
+                "the crawl was cancelled; the same command resumes it"
+                if isinstance(cause, CancelledError)
+                else str(cause)
+            )

@@ -1,0 +1,77 @@
+"""All that one machine needs to work shifts of one crawl, wired together."""
+
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from statewarc.crawl.exploration import Exploration, NoBrowsers, PageExplorer
+from statewarc.crawl.intake import Intake
+from statewarc.crawl.quota import LocalQuota, Quota
+from statewarc.crawl.records import Records
+from statewarc.crawl.shift import Worker
+from statewarc.crawl.visit import Visitor
+from statewarc.gateway import Gateway
+from statewarc.gateway.pace import Claims, Pacer
+from statewarc.model.hooks import Hooks
+from statewarc.model.settings import Settings
+from statewarc.rules.scope import Scope
+
+if TYPE_CHECKING:
+    from statewarc.crawl.flight import Borrow
+
+GRACE_SECONDS = 5
+"""For the visits that are under way when the time is up."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sharing:
+    """What a machine has in common with the others on its crawl."""
+
+    pacer: Pacer | None = None
+    claims: Claims | None = None
+    quota: Quota | None = None
+    borrow: "Borrow | None" = None
+
+
+class Workshop:
+    def __init__(self, records: Records, seeds: Sequence[str], settings: Settings) -> None:
+        self._records = records
+        self._seeds = seeds
+        self._settings = settings
+        self._scope = Scope(settings, [*seeds, *records.ledger.anchors])
+        self.intake = Intake(settings, self._scope, records)
+
+    async def open(self, stack: AsyncExitStack, hooks: Hooks, sharing: Sharing) -> None:
+        """The stack closes the gateway and the browsers."""
+        settings, records, scope = self._settings, self._records, self._scope
+        gateway = self.gateway = Gateway(
+            settings,
+            records.ledger,
+            records.warcs,
+            self._seeds,
+            scope.excludes,
+            pacer=sharing.pacer,
+            claims=sharing.claims,
+        )
+        await stack.enter_async_context(gateway)
+        self.browsers: PageExplorer = NoBrowsers()
+        if settings.mode != "static":
+            from statewarc.crawl.browse import Browsers  # slow to import
+
+            browsers = Browsers(settings, gateway, records, self.intake.explore_again, hooks, sharing.borrow)
+            self.browsers = await stack.enter_async_context(browsers)
+        quota = sharing.quota or LocalQuota(settings.max_pages, records.ledger.frontier.counted())
+        visitor = Visitor(settings, gateway, records, scope, self.intake, quota)
+        self.exploration = Exploration(self.browsers, gateway, records, scope, self.intake)
+        self.workers = (
+            Worker(records, visitor.visit, settings.connections, level_by_level=settings.max_depth is not None),
+            Worker(records, self.exploration.visit, max(settings.tabs, settings.connections)),
+        )
+        """For the fast lanes, and for the browser's."""
+
+    def catch_up(self, hostname: str) -> None:
+        """Learn what other machines have, before a shift on that host."""
+        ledger = self._records.ledger
+        self.intake.admit(ledger.catch_up())
+        self.gateway.keep_cookies(ledger.cookies.lines(hostname))
