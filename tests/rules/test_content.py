@@ -242,6 +242,10 @@ soup = st.lists(st.sampled_from(TOKENS).map(str.encode) | st.binary(max_size=4),
 TYPES = ["text/html", "text/css", "text/xml", "application/json", "image/svg+xml", "text/html;charset=shift_jis", ""]
 
 
+def test_a_css_escape_that_names_half_a_character_reads_as_in_a_browser():
+    assert [link.written for link in read(r'a{b:url("x\ddda y")}', "text/css").links] == ["x\ufffdy"]
+
+
 @given(soup, st.sampled_from(TYPES), st.sampled_from(Role))
 def test_any_bytes_give_only_normalised_links(body, content_type, role):
     assert all(normalise(link.url) == link.url for link in read(body, content_type, role).links)

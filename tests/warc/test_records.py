@@ -134,6 +134,26 @@ def test_damage_inside_a_file_is_reported_and_not_cut_away(written):
     assert file.read_bytes() == data
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"key"', b'"kex"'),
+        (b'"key"', b"'key'"),
+        (b'"ajax"', b'"ajar"'),
+        (b"HTTP/1.1 200 OK", b"HTTP/1.1 2x0 OK"),
+        (b"HTTP/1.1 200 OK", b"HTTP/1.1-200-OK"),
+        (b"WARC-Type: response", b"WARC-Type: metadata"),
+        (b"software", b"\xffoftware"),
+    ],
+)
+def test_whole_records_that_were_edited_are_reported_as_damage(written, old, new):
+    file = written[0]
+    records = gzip.decompress(file.read_bytes()).replace(old, new).split(b"WARC/1.1\r\n")[1:]
+    file.write_bytes(b"".join(gzip.compress(b"WARC/1.1\r\n" + record) for record in records))
+    with pytest.raises(StatewarcError, match="is damaged at offset"):
+        entries(file)
+
+
 def test_anything_after_the_synced_part_may_be_cut(written):
     file, first, _, end = written
     file.write_bytes(file.read_bytes()[:end] + b"stale blocks of another file")

@@ -18,6 +18,9 @@ from statewarc.warc.payloads import cannot_write
 from statewarc.warc.reader import DAMAGE, RecordStream
 from statewarc.warc.writer import CRAWL_FIELD
 
+_NOT_AS_WRITTEN = (ValueError, LookupError, TypeError, AttributeError)
+"""What whole records raise when another tool has edited them."""
+
 
 @dataclass(frozen=True, slots=True)
 class Metadata:
@@ -44,16 +47,26 @@ def scan(file: ShelvedFile, start: int = 0) -> Iterator[Scanned]:
     opening = islice(_groups(file, 0, strict=True), 1 if start else 0)
     for group in chain(opening, _groups(file, start, strict=True)):
         last = group[-1]
-        kind, at = last.fields.get("WARC-Type"), last.record.location
-        reach = at.file, at.offset + at.length
-        if kind == "warcinfo":
-            crawl = int(dict(parse_fields(last.body)).get(CRAWL_FIELD, 0))
-        elif kind == "metadata":
-            yield Scanned(crawl, Metadata(last.record, parse_fields(last.body)), reach)
-        elif last.fields.get(NOTE_FIELD):
-            yield Scanned(
-                crawl, capture_from(group[-2], last, sum(each.record.location.length for each in group)), reach
-            )
+        at = last.record.location
+        try:
+            if last.fields.get("WARC-Type") == "warcinfo":
+                crawl = int(dict(parse_fields(last.body)).get(CRAWL_FIELD, 0))
+            elif entry := _entry_of(group):
+                yield Scanned(crawl, entry, (at.file, at.offset + at.length))
+        except _NOT_AS_WRITTEN as error:
+            raise _damaged(file, at.offset) from error
+
+
+def _entry_of(group: list[Written]) -> Capture | Metadata | None:
+    last = group[-1]
+    if last.fields.get("WARC-Type") == "metadata":
+        return Metadata(last.record, parse_fields(last.body))
+    stored = sum(each.record.location.length for each in group)
+    return capture_from(group[-2], last, stored) if last.fields.get(NOTE_FIELD) else None
+
+
+def _damaged(file: ShelvedFile, offset: int) -> StatewarcError:
+    return StatewarcError(f"{file} is damaged at offset {offset}; restore it from a copy")
 
 
 def repair_tail(file: Path, synced: int | None = None) -> int:
@@ -97,7 +110,7 @@ def _records(path: ShelvedFile, offset: int, strict: bool) -> Iterator[Written]:
                 except DAMAGE as error:
                     if not strict or isinstance(error, EOFError) or _ends_unwritten(file, size):
                         return
-                    raise StatewarcError(f"{path} is damaged at offset {offset}; restore it from a copy") from error
+                    raise _damaged(path, offset) from error
                 yield written
                 offset += written.record.location.length
     except OSError as error:

@@ -15,6 +15,8 @@ _MAY_NAME_URL = re.compile(r"url\(|@import|image-set\(|\\", re.IGNORECASE)
 _TAKE_URL_STRINGS = frozenset({"url", "src", "image-set", "-webkit-image-set"})
 # Python refuses to read an integer this long, and the tokenizer would ask it to.
 _ENDLESS_NUMBER = re.compile(r"(?<!\d)\d{4000,}")
+# An escape can name one, and the tokenizer lets it through where the standard replaces it.
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def read_css(css: str, findings: Findings, tag: str = "", attribute: str = "") -> None:
@@ -41,7 +43,7 @@ def _urls(css: str) -> tuple[str, ...]:
             if at_rule == "namespace":
                 continue
             if token.type == "url" or (token.type == "string" and (takes_strings or at_rule == "import")):
-                urls.append(token.value)
+                urls.append(_SURROGATE.sub("\ufffd", token.value))
             elif token.type == "function":
                 blocks.append((token.arguments, token.lower_name in _TAKE_URL_STRINGS))
             elif token.type == "{} block":
