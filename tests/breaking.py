@@ -66,8 +66,9 @@ def running(folder: Path, url: str, seconds: float = 0.02, **settings: object) -
             victim.kill_browsers()
 
 
-async def no_such_host(*_: object, **__: object) -> None:
-    raise socket.gaierror(socket.EAI_NONAME, "these crawls ask no name server")
+async def numbers_only(loop: object, host: str, port: int | None, **options: int) -> list:
+    """A resolver that knows no name."""
+    return socket.getaddrinfo(host, port, **options | {"flags": socket.AI_NUMERICHOST})
 
 
 def main(folder: str, url: str, seconds: str, settings: str) -> None:
@@ -78,7 +79,7 @@ def main(folder: str, url: str, seconds: str, settings: str) -> None:
 
     local._TICK_SECONDS = flight._CHECKPOINT_SECONDS = float(seconds)
     flight._CHECKPOINT_SHARE = 1
-    uvloop.Loop.getaddrinfo = no_such_host
+    uvloop.Loop.getaddrinfo = numbers_only
     sys.dont_write_bytecode = True  # The disk may be full.
     try:
         Collection(folder).crawl(url, Settings(**{"delay": 0, "retries": 0} | json.loads(settings)))

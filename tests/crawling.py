@@ -1,11 +1,5 @@
-"""Running crawls in tests, and reading back what they kept.
+"""Running crawls in tests, and reading back what they kept."""
 
-As a program, `python crawling.py FOLDER URL TICK [FILE_SIZE_LIMIT]` is a crawl for a test to break.
-"""
-
-import asyncio
-import resource
-import sys
 from pathlib import Path as Folder
 from types import SimpleNamespace
 from typing import Any, Self
@@ -17,7 +11,6 @@ from statewarc.catalog.database import Catalog
 from statewarc.crawl import local
 from statewarc.model.actions import Action, Event, Path
 from statewarc.model.captures import Cause, Purpose, Reply
-from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import ActionClass, Document, Edge, Luck, PageGraph, State, state_id
 from statewarc.model.http import Request
 from statewarc.model.links import Link
@@ -130,16 +123,3 @@ def _state(path: Path, text: str, *found: Link) -> State:
 def browse_module(browsers: type = OneButtonBrowsers) -> dict[str, Any]:
     """What to put into `sys.modules` so that crawls use these browsers."""
     return {"statewarc.crawl.browse": SimpleNamespace(Browsers=browsers)}
-
-
-if __name__ == "__main__":
-    folder, url, tick, *limit = sys.argv[1:]
-    sys.modules.update(browse_module())
-    local._TICK_SECONDS = float(tick)
-    sys.dont_write_bytecode = True
-    for size in map(int, limit):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    try:
-        asyncio.run(crawl(Folder(folder), url, mode="auto"))
-    except StatewarcError as error:
-        sys.exit(str(error))
