@@ -2,9 +2,14 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
+from collections import Counter
+from html import unescape
+from urllib.parse import urljoin
 
+import aiohttp
 import pytest
 from crawling import SCRIPT, browse_module, captured, crawl, endings, graph, links, payloads, shelf
 from servers import PASSWORD
@@ -15,6 +20,7 @@ from statewarc.archive.verify.records import check_collection
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.placing import place
 from statewarc.model.errors import InputError, StatewarcError
+from statewarc.web.server import serving
 
 SITE = {
     "/": links("app", "big", "twin", "twin2", "/gone"),
@@ -136,3 +142,21 @@ def test_a_crawl_on_one_machine_imports_nothing_of_this(tmp_path):
         done = statewarc("crawl", site.url, "--collection", tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert (done.returncode, "statewarc.crawl.visit" in done.stderr) == (0, True)
     assert not any(name in done.stderr for name in ("statewarc.cluster", "temporalio", "psycopg", "boto"))
+
+
+async def test_the_web_pages_show_a_collection_elsewhere(tmp_path, postgres, s3):
+    place(tmp_path, postgres.url(), s3.url)
+    with serve(SITE) as site:
+        await crawl(tmp_path, site.url, mode="auto")
+        site.routes["/twin"] = "Rewritten"
+        await crawl(tmp_path, mode="auto")
+    async with serving(tmp_path, 0) as home, aiohttp.ClientSession() as session:
+        urls, seen = [home, urljoin(home, "search?q=lamp")], Counter()
+        for url in urls:
+            async with session.get(url, allow_redirects=False) as response:
+                assert response.status < 400, url
+                found = re.findall(r'(?:href|src)="(/[^/"][^"]*)"', await response.text(errors="replace"))
+            for link in {urljoin(home, unescape(each)) for each in found}.difference(urls):
+                seen[kind := re.sub(r"=[^&]*|\w*\d\w*", "", link)] += 1
+                urls += [link] * (seen[kind] <= 2)
+    assert len(urls) > 15

@@ -54,11 +54,13 @@ class Locks:
     def share(self, key: int) -> int | None:
         return key if self._ask(_SHARE, key=key) else None
 
-    async def seize(self, key: int) -> None:
+    async def seize(self, key: int, patience: float = 0) -> None:
         """Take a lock that Temporal has given to us, ending the session of an attempt that it gave up on."""
-        if self.take(key) is None:
-            self._batch.read(_EVICT, {"key": key})
-            await eventually(lambda: self.take(key))
+        end = monotonic() + patience
+        while self.take(key) is None:
+            if monotonic() >= end:
+                self._batch.read(_EVICT, {"key": key})
+            await asyncio.sleep(0.02)
 
     def release(self, *keys: int) -> None:
         if keys:

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
@@ -112,7 +111,9 @@ class SharedQuota:
         self._batch = batch
         self._mine = quotas.c.crawl == crawl
         self._family = locks.key("pages") & 0x7FFFFFFF
-        self._tickets: defaultdict[str, list[int]] = defaultdict(list)
+        self._reserved: list[int] = []
+        self._settled: list[int] = []
+        self._counted = 0
         self._is_spent = False
 
     async def reserve(self) -> bool:
@@ -124,7 +125,7 @@ class SharedQuota:
                 reserved = self._locks.count(self._family)
                 used = self._batch.read(select(quotas.c.used).where(self._mine))[0].used
                 if reserved + used <= self._limit:
-                    self._tickets["reserved"].append(ticket)
+                    self._reserved.append(ticket)
                     return True
                 self._locks.release(ticket)
                 self._is_spent = used >= self._limit
@@ -133,11 +134,13 @@ class SharedQuota:
 
     def settle(self, *, counted: bool) -> None:
         if self._limit is not None:
-            self._tickets["counted" if counted else "void"].append(self._tickets["reserved"].pop())
+            self._settled.append(self._reserved.pop())
+            self._counted += counted
 
     def save(self) -> None:
-        if counted := len(self._tickets["counted"]):
-            self._batch.execute(quotas.update().where(self._mine).values(used=quotas.c.used + counted))
+        if self._counted:
+            self._batch.execute(quotas.update().where(self._mine).values(used=quotas.c.used + self._counted))
 
     def committed(self) -> None:
-        self._locks.release(*self._tickets.pop("counted", ()), *self._tickets.pop("void", ()))
+        self._locks.release(*self._settled)
+        self._settled, self._counted = [], 0

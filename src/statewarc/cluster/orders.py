@@ -1,5 +1,6 @@
 """What workers need to know of a crawl and Temporal must not. It is kept in the catalog."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ class Order:
     """The settings that a collection does not save."""
     adaptive: bool = False
     """Seeds are visited as often as they change."""
-    resting: tuple[str, ...] | list[str] = ()
+    resting: Sequence[str] = ()
     """The seeds that are not due, whose pages are carried over unasked."""
 
 

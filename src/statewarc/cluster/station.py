@@ -117,7 +117,8 @@ class Station:
         """One shift."""
         key, deadline = self._locks.key("lane", *lane), self._commission.deadline
         async with self._lanes.setdefault(lane, asyncio.Lock()):  # An attempt that was given up may be here too.
-            await self._locks.seize(key)
+            # The wait lets Temporal cancel this attempt, should it be the one that was given up.
+            await self._locks.seize(key, patience=self._commission.heartbeat / 2)
             queue = self._frontier.open(lane)
             try:
                 self._workshop.catch_up(hostname_of(f"http://{lane.host}/"))
