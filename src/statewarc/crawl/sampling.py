@@ -12,6 +12,8 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _FIRST_PROOF = 3
 _FIRST_GAP = 16
 _WIDEST_GAP = 200
+_MOST_COMMON = 20_000
+"""What a template's pages share shows early. Later finds would only fill the memory."""
 
 
 class Template:
@@ -57,7 +59,8 @@ class Template:
         found.update(word for state in graph.states for word in _WORD.findall(state.text))
         found -= {graph.url, *(link.url for link in served.links), *_WORD.findall(served.text)}
         is_fruitful = not found <= self._common or not graph.root
-        self._common |= found
+        if len(self._common) < _MOST_COMMON:
+            self._common |= found
         if not is_fruitful:
             self._proof += 1
             self._harmless |= build.kinds | build.names
