@@ -138,6 +138,12 @@ def test_a_search_box_is_given_a_word_of_the_pages_own_rows(tmp_path):
     assert explore(tmp_path, page).shows("content of Lisbon")
 
 
+def test_a_get_form_is_sent_with_what_it_suggests_and_with_nothing_else(tmp_path):
+    forms = "<form action=/find><input name=q placeholder='e.g. maps'></form><form action=/any><input name=q></form>"
+    crawled = explore(tmp_path, app(forms, "document.onkeydown = () => {}"))
+    assert [target for target in crawled.asked if "q=" in target.removesuffix("q=")] == ["/find?q=maps"]
+
+
 def test_a_heading_anchor_makes_no_state(tmp_path):
     page = app("<a href='#end'>End</a><h2 id=end>End</h2>", "onhashchange = () => {}")
     assert len(explore(tmp_path, page).states) == 1

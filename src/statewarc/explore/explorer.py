@@ -20,7 +20,7 @@ from statewarc.model.settings import PageLimits
 from statewarc.model.views import Outcome, Piece, View
 
 MAX_STATES, MAX_ACTION_DEPTH = "max-states", "max-action-depth"
-USELESS = "controls of its kind did nothing"
+USELESS = "controls of its kind brought nothing"
 STOP_RULE = "the stop rule"
 SET_ASIDE = "the page kept crashing or hanging the browser"
 
@@ -205,9 +205,9 @@ class Explorer:
         return True
 
     def _learn(self, result: Result, *, is_new: bool) -> None:
-        self.method.lessons.learn(self.url, result.control, dud=result.is_dud)
+        self.method.lessons.learn(self.url, result, is_new=is_new)
         self._restraint.learn(result, fruitful=is_new)
-        if not result.is_dud and (waiting := self.passed_over.get(USELESS)):
+        if (is_new or (result.control.guess and not result.is_dud)) and (waiting := self.passed_over.get(USELESS)):
             self.passed_over[USELESS] = [trial for trial in waiting if not self._revive(trial, result.control.pattern)]
         self._conclude(result, surprising=is_new)
 

@@ -1,30 +1,61 @@
-"""Which kinds of control do nothing. Pages that are built alike share what each has learnt."""
+"""Which kinds of control bring nothing. Pages that are built alike share what each has learnt."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from dataclasses import dataclass, field
 
+from statewarc.explore.nodes import Result
 from statewarc.model.views import Control
 
 _DUDS_FOR_A_GUESS = 5
-_PAGES_FOR_A_LISTENER = 3
+_TRIES, _PAGES = 5, 3
+"""How often, and on how many pages, any other kind must have brought nothing."""
 _RECHECKS = 4
+
+
+@dataclass(slots=True)
+class _Record:
+    tries: int = 0
+    """Since it last showed something new, as are the pages."""
+    has_acted: bool = False
+    pages: set[str] = field(default_factory=set)
+    has_fetched: bool = False
+    passed: int = 0
+
+    @property
+    def is_useless_everywhere(self) -> bool:
+        return not self.has_fetched and self.tries >= _TRIES and len(self.pages) >= _PAGES
+
+    def lets_pass(self) -> bool:
+        """Ever fewer of a useless kind are tried, but never none."""
+        self.passed += 1
+        return self.passed < 4 or self.passed.bit_count() > 1
 
 
 class Lessons:
     def __init__(self) -> None:
+        self._records: defaultdict[str, _Record] = defaultdict(_Record)
         self._rechecked: set[str] = set()
         self._rechecks_left = _RECHECKS
-        self._useful: set[str] = set()
-        self._duds: Counter[str] = Counter()
-        self._dud_pages: defaultdict[str, set[str]] = defaultdict(set)
-        self._passed: Counter[str] = Counter()
 
-    def learn(self, page: str, control: Control, *, dud: bool) -> None:
-        if not dud:
-            self._useful.add(control.pattern)
-            return
-        self._duds[control.pattern] += 1
-        if len(pages := self._dud_pages[control.pattern]) <= _PAGES_FOR_A_LISTENER:
-            pages.add(page)
+    def learn(self, page: str, result: Result, *, is_new: bool) -> None:
+        control = result.control
+        for kind in (control.pattern, _broad_kind(control)) if control.guess else (control.pattern,):
+            record = self._records[kind]
+            record.has_acted |= not result.is_dud
+            record.has_fetched |= result.fetched
+            record.tries += 1
+            if is_new or control.gate or not (result.is_dud or result.footprint):
+                record.tries, record.pages = 0, set()
+            elif len(record.pages) < _PAGES:
+                record.pages.add(page)
+
+    def passes_over(self, control: Control) -> bool:
+        record = self._records[control.pattern]
+        is_bad_guess = control.guess and not record.has_acted and record.tries >= _DUDS_FOR_A_GUESS
+        if is_bad_guess or record.is_useless_everywhere:
+            return record.lets_pass()
+        broad = self._records[_broad_kind(control)]
+        return control.guess and not record.has_acted and broad.is_useless_everywhere and broad.lets_pass()
 
     def wants_recheck(self, pattern: str) -> bool:
         """Whether to see the effect of such a control under other luck. Restores find what this does not."""
@@ -39,12 +70,7 @@ class Lessons:
         self._rechecked.clear()
         self._rechecks_left = _RECHECKS
 
-    def passes_over(self, control: Control) -> bool:
-        """Whether to leave the control alone. Ever fewer of a useless kind are tried, but never none."""
-        pattern = control.pattern
-        if pattern in self._useful or self._duds[pattern] < _DUDS_FOR_A_GUESS:
-            return False
-        if not control.guess and len(self._dud_pages[pattern]) < _PAGES_FOR_A_LISTENER:
-            return False
-        self._passed[pattern] += 1
-        return self._passed[pattern] < 4 or self._passed[pattern].bit_count() > 1
+
+def _broad_kind(control: Control) -> str:
+    """The pattern, wherever on the page the element stands."""
+    return f"{control.action.event} {control.pattern.rpartition('/')[2]}"

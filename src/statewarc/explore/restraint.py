@@ -74,12 +74,14 @@ class Restraint:
             return "the field was filled twice on the way here"
         # The same again, where it has just shown something new, turns the next page or else leads back.
         goes_on = node.entry and node.entry.key == key and node.staleness < Novelty.FIGURES.value
-        return BARREN if self._results > _SMALL_PAGE and not goes_on and self._is_barren(node, key) else ""
+        return BARREN if not goes_on and self._is_barren(node, key) else ""
 
     def _is_barren(self, node: Node, key: Key) -> bool:
         pattern = node.controls[key].pattern
         if pattern not in self._fruitful and self._tries[pattern] >= _BARREN_RUN_OF_A_PATTERN:
             return True  # Such as an arrow that does what the heading beside it does.
+        if self._results <= _SMALL_PAGE:
+            return False
         if _is_inherited(node, key) and self._barren_again[pattern] >= _BARREN_RUN_OF_A_PATTERN:
             return True
         return self._barren[_kind(key)] >= _BARREN_RUN

@@ -8,10 +8,14 @@ from selectolax.lexbor import LexborHTMLParser
 
 from statewarc.rules.urls import host_of, normalise
 
-_NAME = re.compile(rb"[A-Za-z_][\w-]{2,}")
+_SELECTOR = re.compile(rb"""["'`](?=([\w\s>+~,:*.#\[\]=^$-]{2,200}))""")
+_NAME_IN_SELECTOR = re.compile(rb"(?:[.#]|=(?=[\w-]+\]))([A-Za-z_][\w-]*)")
+_NAME_LOOKED_FOR = re.compile(rb"""(?:(?:By\w+|hasClass|contains|\$)\(|(?:id|Name) ?===? ?|\[\w+=)\\?["'`]([\w-]+)""")
 _DIGITS = re.compile(r"\d+")
 _CLASS_OR_ID = re.compile(rb"""\s(?:class|id|name|rel|role)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.I)
-_TELLING_ATTRIBUTE = re.compile(rb"\s((?:data-|on|hx-|x-|ng-|v-|aria-(?=controls|expanded))[\w:-]+)\s*[=>\s]", re.I)
+_TELLING_ATTRIBUTE = re.compile(
+    rb"\s((?:data|hx|x|ng|v)-[\w:-]+(?=[=>\s])|(?:on[a-z]+|aria-controls)(?==))(?=[^<>]{0,999}>)", re.I
+)
 _TELLING_TAG = re.compile(
     rb"<(button|input|select|textarea|form|details|dialog|i?frame|canvas|video|\w+-[\w-]+)\b", re.I
 )
@@ -46,4 +50,6 @@ def build_of(url: str, html: bytes) -> Build:
 
 
 def names_in(script: bytes) -> set[bytes]:
-    return set(_NAME.findall(script))
+    """The classes and ids that a script seems to look for. Minified code gives a few that are none."""
+    in_selectors = (name for selector in _SELECTOR.findall(script) for name in _NAME_IN_SELECTOR.findall(selector))
+    return {*in_selectors, *_NAME_LOOKED_FOR.findall(script)}

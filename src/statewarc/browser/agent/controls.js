@@ -27,6 +27,13 @@ const hears = (types, wanted) => types.size > 0 && wanted.some((type) => types.h
 const pointsAt = (element) => getComputedStyle(element).cursor === "pointer";
 const hasOwnText = (element) => [...element.childNodes].some((node) => node.data?.trim() && node instanceof Text);
 
+const joined = (one, other) => ({
+  own: new Set([...one.own, ...other.own]),
+  wide: new Set([...one.wide, ...other.wide]),
+  delegations: [...one.delegations, ...other.delegations],
+  pressed: one.pressed,
+});
+
 function matchesSafely(element, selector) {
   try {
     return element.matches(selector.replace(/^\s*>/, ""));
@@ -52,28 +59,24 @@ export class ControlFinder {
 
   constructor() {
     const heard = [globalThis, document].map(listenersOf);
-    const own = new Set(heard.flatMap(({ own }) => [...own]));
     /** What the elements above an element listen for. `pressed` is true inside a link or button. */
-    this.top = { own, delegations: heard.flatMap(({ delegations }) => delegations), pressed: false };
+    this.top = heard.reduce(joined, { own: new Set(), wide: new Set(), delegations: [], pressed: false });
     for (let box of watchedForScrolling) while ((box = box.parentElement)) this.#scrollWatchers.add(box);
   }
 
   visit(element, xpath, above, shown) {
     this.#xpaths.set(element, xpath);
-    const { own, delegations } = listenersOf(element);
     const shadow = shadowOf(element);
-    for (const type of shadow ? listenersOf(shadow).own : []) own.add(type);
+    const heard = shadow ? joined(listenersOf(element), listenersOf(shadow)) : listenersOf(element);
+    const { own } = heard;
     for (const { type, selector } of above.delegations) if (matchesSafely(element, selector)) own.add(type);
     const isRoot = element === document.documentElement || element === document.body;
     const before = this.#found.length;
     if (isRoot) this.#offerPageActions(element, new Set([...own, ...above.own]));
     else if (shown && this.#isUsable(element)) this.#offerActions(element, own, above);
     const clicked = this.#found.slice(before).some(({ event }) => event === "click");
-    return {
-      own: own.size ? new Set([...above.own, ...own]) : above.own,
-      delegations: delegations.length ? [...above.delegations, ...delegations] : above.delegations,
-      pressed: above.pressed || clicked && (element.matches(PRESSABLE) || pointsAt(element)),
-    };
+    const below = own.size || heard.delegations.length ? joined(above, heard) : above;
+    return clicked && (element.matches(PRESSABLE) || pointsAt(element)) ? { ...below, pressed: true } : below;
   }
 
   #isUsable(element) {
@@ -133,16 +136,19 @@ export class ControlFinder {
     if (above.pressed) return false;
     const isRoute = event === "click" && element.hash && hears(above.own, ["hashchange", "popstate"]);
     if (isRoute && staysHere(element)) return true;
-    if (!hears(above.own, types) || event === "contextmenu") return false;
+    if (!hears(above.wide, types) || event === "contextmenu") return false;
     if (element.matches(PRESSABLE) || pointsAt(element)) return true;
     return event !== "hover" && (element.matches("img, svg") || hasOwnText(element) && !element.matches(PROSE));
   }
 
   #offerInput(field, own, above) {
     const given = valuesGivenFor(field);
-    const sure = Boolean(given) || hears(own, EDITS);
+    const isInGetForm = field.form && field.form.getAttribute("method")?.toLowerCase() !== "post";
     for (const [event, value] of fieldActions(field, given)) {
-      const unheard = !sure && !hears(above.own, EDITS);
+      // The server answers a plain search form. It is asked for what the form suggests, and not for any word at all.
+      const isSuggested = isInGetForm && event === "type" && Boolean(value) && ["text", "search"].includes(field.type);
+      const sure = Boolean(given) || isSuggested || hears(own, EDITS);
+      const unheard = !sure && !hears(above.own, isInGetForm ? ["change", "input"] : EDITS);
       this.#found.push({ element: field, event, value, guess: !sure, unheard });
     }
   }

@@ -6,8 +6,10 @@ const HANDLER_PROPERTIES = `click mousedown mouseup pointerdown pointerup dblcli
   pointerover pointerenter change input keydown keyup keypress submit scroll wheel hashchange popstate pagehide unload
   beforeunload visibilitychange`.split(/\s+/).map((type) => [type, `on${type}`]);
 const REACT_NAMES = { doubleclick: "dblclick" };
+const SEES_EVENT = /\b(event|arguments|activeElement)\b|native code|^[^{]*\((\.\.\.|\w+ *=)/;
 
 const added = new WeakMap();
+const delegating = new WeakMap();
 
 /** Every type of event that anything on the page has listened for. */
 export const typesHeard = new Set();
@@ -18,43 +20,62 @@ function jQueryData(target, keys) {
   return keys.some((key) => key.startsWith("jQuery")) ? globalThis.jQuery?._data?.(target) : null;
 }
 
-function readJQuery(data, heard) {
-  for (const handlers of Object.values(data?.events ?? {})) {
-    for (const { origType, selector } of handlers) {
-      if (selector) heard.delegations.push({ type: origType, selector });
-      else heard.own.add(origType);
+/** A function that takes no event and names none cannot tell which element was hit, so it delegates nothing. */
+function mayDelegate(listener) {
+  if (typeof listener !== "function") return true;
+  if (!delegating.has(listener)) {
+    const source = Function.prototype.toString.call(listener);
+    const isAttribute = /^function on\w+\(event\)/.test(source);
+    const body = isAttribute ? source.slice(source.indexOf("{")) : source;
+    delegating.set(listener, listener.length > 0 && !isAttribute || SEES_EVENT.test(body));
+  }
+  return delegating.get(listener);
+}
+
+class Heard {
+  /** The types of event that the target listens for. */
+  own = new Set();
+  /** Those of them whose listeners may be meant for descendants, with no way to tell which. */
+  wide = new Set();
+  /** The listeners that do tell: each has a type and a CSS selector. */
+  delegations = [];
+
+  add(type, listener) {
+    this.own.add(type);
+    if (mayDelegate(listener)) this.wide.add(type);
+  }
+
+  addJQuery(data) {
+    for (const { origType, selector, handler } of Object.values(data?.events ?? {}).flat()) {
+      if (selector) this.delegations.push({ type: origType, selector });
+      else this.add(origType, handler);
+    }
+  }
+
+  /** React, Svelte and Solid listen at the root and keep each element's handlers in properties of the element. */
+  addProperty(key, value) {
+    if (/^(__|\$\$)[a-z]+$/.test(key)) return this.add(key.slice(2), value);
+    for (const [name, handler] of Object.entries(/^__react(Props|EventHandlers)\$/.test(key) && value || {})) {
+      const type = /^on[A-Z]/.test(name) && handler && name.slice(2).replace(/Capture$/, "").toLowerCase();
+      if (type) this.add(REACT_NAMES[type] ?? type, handler);
     }
   }
 }
 
-/** React, Svelte and Solid listen at the root and keep each element's handlers in properties of the element. */
-function readProperties(target, keys, heard) {
-  for (const key of keys) {
-    if (/^__react(Props|EventHandlers)\$/.test(key)) {
-      for (const [name, handler] of Object.entries(target[key] ?? {})) {
-        const type = /^on[A-Z]/.test(name) && handler && name.slice(2).replace(/Capture$/, "").toLowerCase();
-        if (type) heard.own.add(REACT_NAMES[type] ?? type);
-      }
-    } else if (/^(__|\$\$)[a-z]+$/.test(key)) heard.own.add(key.slice(2));
-  }
-}
-
-/**
- * What a target listens for. `own` holds event types; a listener for one of them may also serve the target's
- * descendants, with no way to tell which. `delegations` say which: they hold a type and a CSS selector.
- */
 export function listenersOf(target) {
-  const heard = { own: new Set(), delegations: [] };
+  const heard = new Heard();
   const keys = Object.keys(target);
   const isReactRoot = keys.some((key) => key.startsWith("_reactListening"));
   const jQuery = jQueryData(target, keys);
   for (const [type, listeners] of added.get(target) ?? []) {
-    const isFrameworks = (listener) => listener === jQuery?.handle || isReactRoot && listener.name?.startsWith("bound ");
-    if (![...listeners].every(isFrameworks)) heard.own.add(type);
+    for (const listener of listeners) {
+      const isFrameworks = listener === jQuery?.handle || isReactRoot && listener.name?.startsWith("bound ");
+      if (!isFrameworks) heard.add(type, listener);
+    }
   }
-  for (const [type, property] of HANDLER_PROPERTIES) if (target[property]) heard.own.add(type);
-  readJQuery(jQuery, heard);
-  readProperties(target, keys, heard);
+  for (const [type, property] of HANDLER_PROPERTIES) if (target[property]) heard.add(type, target[property]);
+  heard.addJQuery(jQuery);
+  for (const key of keys) if (/^(__|\$\$)/.test(key)) heard.addProperty(key, target[key]);
   return heard;
 }
 
