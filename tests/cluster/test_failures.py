@@ -27,6 +27,8 @@ async function show(id) {
 }
 show("r");
 </script>"""
+CAUGHT = links("late")
+TWINS = dict.fromkeys(["/early", "/late"], "Stored once. " * 200)
 
 
 class Trap:
@@ -38,7 +40,7 @@ class Trap:
     def __call__(self, hit):
         self.sprung.set()
         self.released.wait()
-        return "Caught"
+        return CAUGHT
 
 
 def outcome(folder):
@@ -56,14 +58,14 @@ def damage(folder):
 def web(tmp_path_factory):
     """Two sites, and what a crawl on one machine makes of them."""
     pages = {f"/p{n}": f"Page {n} {links(f'p{n + 1}', f'q{n}')}" for n in range(8)}
-    plain = pages | {"/": links("p0"), "/q*": lambda hit: f"Leaf {hit.target}", "/p8": "Caught"}
+    plain = pages | TWINS | {"/": links("p0", "early"), "/q*": lambda hit: f"Leaf {hit.target}", "/p8": CAUGHT}
     nodes = {"/node/*": lambda hit: Page(f"The story of {hit.target[6:] * 3}", "text/plain")}
     with ExitStack() as stack:
         sites = [stack.enter_context(serve(routes)) for routes in (plain, {"/": TREE} | nodes)]
         folder = tmp_path_factory.mktemp("local")
         asyncio.run(crawl(folder, *(site.url for site in sites), mode="auto"))
         expected = outcome(folder)
-        assert len(expected[1]) == 18 + 13
+        assert len(expected[1]) == 20 + 13
         yield sites, expected
 
 
@@ -117,5 +119,6 @@ def test_the_archive_equals_a_local_one(tmp_path, fleet, web, postgres, temporal
         trap.released.set()
     fleet.wait(running)
     assert (outcome(folder), damage(folder)) == (expected, [])
+    assert [bool(row.revisit) for row in table(folder, schema.requests) if row.url == site.url + "late"] == [True]
     reindex(folder)
     assert (outcome(folder), damage(folder)) == (expected, [])
