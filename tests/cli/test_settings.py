@@ -125,6 +125,9 @@ def test_a_config_is_read_however_it_was_saved(tmp_path, mark, encoding, line_en
         ('exclude = ["\\.pdf"]', "'single quotes'"),
         ("topic = “maps”", "LEFT DOUBLE QUOTATION MARK"),
         ("delay =\xa01", "NO-BREAK SPACE"),
+        ("exclude = ['a{99999999999999999999}']", "repeats too often"),
+        pytest.param(f"exclude = ['{'(' * 3000}']", "nested too deeply", id="deep pattern"),
+        pytest.param("max_pages = " + "9" * 5000, "a number too long", id="long number"),
     ],
 )
 def test_a_mistake_in_a_config_is_named_with_its_remedy(tmp_path, text, message):

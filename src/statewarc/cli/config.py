@@ -46,6 +46,8 @@ def configure(file: Path | None, flags: Mapping[str, Any]) -> Config:
             for problem in error.errors()
         ]
         raise InputError("; ".join(problems)) from None
+    except (OverflowError, RecursionError):  # `re` raises these past pydantic.
+        raise InputError("a pattern in the settings repeats too often or is nested too deeply; simplify it") from None
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -57,6 +59,8 @@ def _read(file: Path) -> dict[str, Any]:
         return _anchored(tomllib.loads(text), file.parent)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file} is not valid TOML: {error}{_remedy(text, str(error))}") from None
+    except ValueError:
+        raise InputError(f"{file} holds a number too long to read; correct it") from None
     except RecursionError:
         raise InputError(f"{file} is nested too deeply to be a config file") from None
 
