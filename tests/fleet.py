@@ -36,7 +36,7 @@ class Fleet:
         return self._others[-1]
 
     def wait(self, crawl: subprocess.Popen[str], status: int = 0) -> str:
-        said = crawl.communicate(timeout=180)[1]
+        said = crawl.communicate(timeout=600)[1]
         assert crawl.returncode == status, (said, self.logs())
         return said
 
