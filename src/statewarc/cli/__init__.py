@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 
 import click
 
-from statewarc.cli.terminal import one_line
 from statewarc.model.errors import InputError, StatewarcError
+from statewarc.model.printable import one_line
 
 # The summaries stand here so that `--help` imports no command.
 COMMANDS = {

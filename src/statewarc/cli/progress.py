@@ -8,7 +8,8 @@ from datetime import timedelta
 
 import click
 
-from statewarc.cli.terminal import counted, one_line, size
+from statewarc.cli.terminal import counted, size
+from statewarc.model.printable import one_line
 from statewarc.model.progress import Progress
 
 Watch = Callable[[Progress], None]

@@ -7,7 +7,8 @@ from pathlib import Path
 from statewarc.archive.reading import reading
 from statewarc.archive.summary import CrawlEntry, Missed, Totals, summarise
 from statewarc.catalog.crawls import COMPLETE, IMPORTED, UNANSWERED
-from statewarc.cli.terminal import counted, one_line, size
+from statewarc.cli.terminal import counted, size
+from statewarc.model.printable import one_line
 
 MOST_CAUSES = 12
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from statewarc.cli.terminal import one_line
+from statewarc.model.printable import one_line
 
 
 def table(headings: Sequence[str], *sections: Iterable[Sequence[str]], words: int = 1) -> str:

@@ -1,13 +1,8 @@
-"""Makes text fit to print. A site's words must neither steer the terminal nor forge a line."""
+"""Makes text, sizes and counts fit to print."""
 
 import re
 
-# C0 and C1 controls, the Unicode line breaks, the overrides of writing direction, and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def one_line(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+from statewarc.model.printable import one_line
 
 
 def many_lines(text: str) -> str:

@@ -21,7 +21,7 @@ from statewarc.cluster.messages import Commission, Loan
 from statewarc.cluster.workflows import LoanWorkflow
 from statewarc.crawl.browse import Browsers
 from statewarc.crawl.flight import TabLostError
-from statewarc.crawl.log import logger, one_line
+from statewarc.crawl.log import excerpt, logger
 from statewarc.crawl.memory import Entry, Memory, pack, unpack
 from statewarc.model.captures import Cookie
 from statewarc.model.codec import actions_from, dumps, loads
@@ -126,7 +126,7 @@ class Loans:
                 outcome = await tab.perform(step)
                 await self._post.send(f"{box}/answer", pack(Memory(entries=[Entry(None, None, outcome)])))
                 steps += 1
-        logger.info("lent a tab for %d steps of %s", steps, one_line(page["url"]))
+        logger.info("lent a tab for %d steps of %s", steps, excerpt(page["url"]))
 
     async def _next_step(self, box: str) -> Step | None:
         with suppress(TimeoutError):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from statewarc.catalog.crawls import COMPLETE, MAX_DEPTH, MAX_PAGES, MAX_TIME, UNANSWERED
-from statewarc.crawl.log import one_line
+from statewarc.crawl.log import excerpt
 from statewarc.crawl.records import Records
 from statewarc.model.captures import Fate
 from statewarc.model.errors import StatewarcError
@@ -30,4 +30,4 @@ def tidy_up(records: Records) -> str:
 def no_seed_answered(records: Records, seeds: Sequence[str]) -> StatewarcError:
     miss = records.ledger.requests.first_miss()
     cause = f"{miss.request.url}: {miss.reason}" if miss else f"{seeds[0]} led to no page"
-    return StatewarcError(f"no seed answered ({one_line(cause)}); check the URL, the network and the settings")
+    return StatewarcError(f"no seed answered ({excerpt(cause)}); check the URL, the network and the settings")

@@ -8,6 +8,7 @@ from pathlib import Path
 from statewarc.catalog.folder import LOG, write_failure
 from statewarc.model.captures import Capture, Fate, Miss
 from statewarc.model.codec import dumps
+from statewarc.model.printable import one_line
 from statewarc.warc.fields import format_date, now
 
 logger = logging.getLogger("statewarc")
@@ -16,11 +17,10 @@ _LEVELS = {Fate.FAILED: logging.WARNING, Fate.WITHHELD: logging.INFO, Fate.FOUND
 _LONGEST = 500
 
 
-def one_line(text: object) -> str:
-    """Text from a site, unable to fake a log line or to steer a terminal."""
+def excerpt(text: object) -> str:
+    """Text from a site, safe and short enough for a line of the log."""
     whole = str(text)
-    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in whole[:_LONGEST])
-    return shown + "..." * (len(whole) > _LONGEST)
+    return one_line(whole[:_LONGEST]) + "..." * (len(whole) > _LONGEST)
 
 
 class CrawlLog:
@@ -56,7 +56,7 @@ class CrawlLog:
             truncated=capture.truncated,
         )
         if logger.isEnabledFor(logging.DEBUG):
-            logger.debug("%d %s", capture.status, one_line(f"{request.method} {request.url}"))
+            logger.debug("%d %s", capture.status, excerpt(f"{request.method} {request.url}"))
 
     def miss(self, miss: Miss) -> None:
         request = miss.request
@@ -64,7 +64,7 @@ class CrawlLog:
         self.event(miss.fate.value, miss.time, method=request.method, url=request.url, **facts)
         if logger.isEnabledFor(level := _LEVELS[miss.fate]):
             logger.log(
-                level, "%s (%s): %s", miss.fate, one_line(miss.reason), one_line(f"{request.method} {request.url}")
+                level, "%s (%s): %s", miss.fate, excerpt(miss.reason), excerpt(f"{request.method} {request.url}")
             )
 
     def flush(self) -> None:

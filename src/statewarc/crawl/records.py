@@ -11,7 +11,7 @@ from statewarc.catalog.database import Catalog
 from statewarc.catalog.frontier import Frontier
 from statewarc.catalog.ledger import Ledger
 from statewarc.crawl.files import Files, seal_crawl
-from statewarc.crawl.log import CrawlLog, logger, one_line
+from statewarc.crawl.log import CrawlLog, excerpt, logger
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose
 from statewarc.model.graphs import Omission, OmissionKind, PageGraph
 from statewarc.model.http import Request
@@ -117,7 +117,7 @@ class Records:
         for omission in omissions:
             self._log.event("omission", url=url, kind=omission.kind, reason=omission.reason, count=omission.count)
             if omission.kind is OmissionKind.FAILURE:
-                logger.warning("incomplete (%s): %s", one_line(omission.reason), one_line(url))
+                logger.warning("incomplete (%s): %s", excerpt(omission.reason), excerpt(url))
 
     def finish(self, ending: str) -> None:
         crawl = replace(self._crawl, finished=now(), ending=ending)

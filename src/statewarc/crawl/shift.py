@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from statewarc.catalog.frontier import Job, Queue
 from statewarc.crawl.crew import Crew
-from statewarc.crawl.log import logger, one_line
+from statewarc.crawl.log import excerpt, logger
 from statewarc.crawl.records import Records
 from statewarc.model.errors import StatewarcError
 from statewarc.model.graphs import Omission, OmissionKind
@@ -59,7 +59,7 @@ async def _attempt(worker: Worker, job: Job) -> bool:
     except StatewarcError:
         raise
     except Exception as error:
-        logger.debug("while visiting %s", one_line(job.visit.url), exc_info=True)
-        fault = Omission(OmissionKind.FAILURE, "internal error", examples=(one_line(repr(error)),))
+        logger.debug("while visiting %s", excerpt(job.visit.url), exc_info=True)
+        fault = Omission(OmissionKind.FAILURE, "internal error", examples=(excerpt(repr(error)),))
         worker.records.omitted(job.visit.url, [fault])
         return False

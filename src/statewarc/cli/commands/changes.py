@@ -11,7 +11,8 @@ from statewarc.api import Collection
 from statewarc.archive.changes import KINDS, Change
 from statewarc.archive.printing import json_array
 from statewarc.cli.shared import collection_argument, emit, format_option
-from statewarc.cli.terminal import many_lines, one_line
+from statewarc.cli.terminal import many_lines
+from statewarc.model.printable import one_line
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -23,8 +23,8 @@ from statewarc.cli.seeds import Seeds, listed_seeds, parse_seeds
 from statewarc.cli.shared import PATH
 from statewarc.cli.signals import run_until_stopped
 from statewarc.cli.summary import closing_lines
-from statewarc.cli.terminal import one_line
 from statewarc.model.errors import InputError
+from statewarc.model.printable import one_line
 from statewarc.model.progress import Progress
 from statewarc.model.settings import Settings
 from statewarc.model.terms import Terms

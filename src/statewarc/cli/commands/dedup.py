@@ -7,7 +7,8 @@ import click
 
 from statewarc.archive.dedup import Rewritten, dedup
 from statewarc.cli.shared import PATH, emit
-from statewarc.cli.terminal import counted, one_line, size
+from statewarc.cli.terminal import counted, size
+from statewarc.model.printable import one_line
 
 
 @click.command("dedup")

@@ -13,8 +13,9 @@ from typing import Literal
 import click
 
 from statewarc.browser.launch import HEADLESS, OFFLINE, QUIET, find_browser
-from statewarc.cli.terminal import one_line, size
+from statewarc.cli.terminal import size
 from statewarc.model.errors import StatewarcError
+from statewarc.model.printable import one_line
 
 LOW_DISK = 2 * 10**9
 """Room for two WARC files."""

@@ -12,7 +12,8 @@ from statewarc.archive.reading import reading
 from statewarc.catalog.queries.crawls import chosen_crawl
 from statewarc.cli.progress import logging_to_stderr
 from statewarc.cli.shared import PATH, collection_argument, crawl_option
-from statewarc.cli.terminal import one_line, size
+from statewarc.cli.terminal import size
+from statewarc.model.printable import one_line
 
 
 @click.command("export")

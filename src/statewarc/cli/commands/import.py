@@ -9,8 +9,9 @@ import click
 from statewarc.archive.importing import import_archives
 from statewarc.archive.importing.outcome import FileOutcome
 from statewarc.cli.shared import PATH, emit
-from statewarc.cli.terminal import counted, one_line
+from statewarc.cli.terminal import counted
 from statewarc.model.errors import StatewarcError
+from statewarc.model.printable import one_line
 
 
 @click.command("import")

@@ -15,8 +15,8 @@ from statewarc.cli.progress import logging_to_stderr
 from statewarc.cli.replaying import browser_option
 from statewarc.cli.shared import collection_argument, crawl_option
 from statewarc.cli.signals import run_until_stopped
-from statewarc.cli.terminal import one_line
 from statewarc.model.captures import Miss
+from statewarc.model.printable import one_line
 
 
 @click.command("open")

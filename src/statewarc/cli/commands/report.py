@@ -13,7 +13,8 @@ from statewarc.archive.tallies import Tally
 from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
 from statewarc.cli.summary import KIND_WORDS, ending_words, missed_lines, totals_lines
 from statewarc.cli.tables import table
-from statewarc.cli.terminal import counted, one_line, size
+from statewarc.cli.terminal import counted, size
+from statewarc.model.printable import one_line
 
 MOST_ROWS = 25
 MOST_EXAMPLES = 3

@@ -19,8 +19,9 @@ from statewarc.cli.progress import logging_to_stderr
 from statewarc.cli.replaying import browser_option, tabs_option
 from statewarc.cli.shared import PATH, collection_argument, crawl_option, emit
 from statewarc.cli.signals import run_until_stopped
-from statewarc.cli.terminal import counted, one_line
+from statewarc.cli.terminal import counted
 from statewarc.model.errors import StatewarcError
+from statewarc.model.printable import one_line
 
 
 @click.command("screenshot")

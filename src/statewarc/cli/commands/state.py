@@ -8,7 +8,8 @@ from statewarc.api import Collection
 from statewarc.archive.printing import json_text
 from statewarc.archive.states import StateWithDom
 from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
-from statewarc.cli.terminal import many_lines, one_line
+from statewarc.cli.terminal import many_lines
+from statewarc.model.printable import one_line
 
 
 @click.command("state")

@@ -17,7 +17,8 @@ from statewarc.catalog.folder import LOCK
 from statewarc.cli.shared import collection_argument, emit, format_option
 from statewarc.cli.summary import MOST_CAUSES, ending_words, missed_lines, totals_lines
 from statewarc.cli.tables import table
-from statewarc.cli.terminal import counted, one_line, size
+from statewarc.cli.terminal import counted, size
+from statewarc.model.printable import one_line
 
 
 class Status(TypedDict):

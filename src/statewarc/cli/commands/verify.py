@@ -19,7 +19,8 @@ from statewarc.cli.progress import SECONDS_BETWEEN_LINES, logging_to_stderr
 from statewarc.cli.replaying import browser_option, tabs_option
 from statewarc.cli.shared import collection_argument, crawl_option, emit, format_option
 from statewarc.cli.signals import run_until_stopped
-from statewarc.cli.terminal import counted, one_line
+from statewarc.cli.terminal import counted
+from statewarc.model.printable import one_line
 
 _EXAMPLES = 10
 
