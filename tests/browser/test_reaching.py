@@ -12,6 +12,46 @@ WAYS = {
         "<ol><li>First<li data-key=1>Second</ol>",
         "addEventListener('click', (e) => e.target.dataset.key && show('it'))",
     ),
+    "thirtieth of look-alikes": (
+        "<ol>" + "".join(f"<li>Row {n}" for n in range(40)),
+        "addEventListener('click', (e) => e.target.textContent == 'Row 29' && show('it'))",
+    ),
+    "term in a paragraph": (
+        "<p>Some <span data-term=a>word</span></p>",
+        "addEventListener('click', (e) => e.target.dataset.term && show('it'))",
+    ),
+    "empty icon": ("<i class=plus></i>", "addEventListener('click', (e) => e.target.matches('.plus') && show('it'))"),
+    "click anywhere": ("<p>Welcome</p>", "document.body.onclick = () => show('it')"),
+    "touch": ("<div id=x>Tap</div>", "$('#x').addEventListener('touchend', () => show('it'))"),
+    "hidden checkbox": ("<label><input type=checkbox hidden>New</label>", "$('input').onchange = () => show('it')"),
+    "picker": ("<input>", "$('input').onfocus = () => show('it'); $('input').onkeydown = () => show('nothing')"),
+    "editable element": ("<div contenteditable id=x>Note</div>", "$('#x').oninput = () => show('it')"),
+    "key that the listener names": ("", "document.onkeydown = (e) => e.key == 'j' && show('it')"),
+    "Enter on a row": ("<div tabindex=0 id=x>Row</div>", "$('#x').onkeydown = (e) => e.key == 'Enter' && show('it')"),
+    "viewer of backgrounds": (
+        "<div id=x></div><button>Next</button>",
+        """let n = 0;
+        $('button').onclick = () => ++n < 4 ?
+        $('#x').setAttribute('style', `background: url(/data/${n})`) : show('it')""",
+    ),
+    "viewer on a canvas": (
+        "<canvas></canvas><button>Next</button>",
+        """let n = 0; const draw = (e) => $('canvas').getContext('2d').drawImage(e.target, 0, 0);
+        $('button').onclick = () => ++n < 4 ? Object.assign(new Image, {onload: draw, src: '/i/' + n}) : show('it')""",
+    ),
+    "twentieth batch of numbered lines": (
+        "<div id=x></div><button>Next</button>",
+        """let n = 0; $('button').onclick = () => ++n >= 20 ? show('it') :
+        fetch('/data/' + n).then(() => $('#x').innerHTML = `<p>Item ${2 * n}<p>Item ${2 * n + 1}`)""",
+    ),
+    "page with globals of its own": (
+        "<button onclick=\"show('it')\">More</button>",
+        "function Map() {} function Node() {} function Set() {} Array.prototype.toJSON = () => 'list'",
+    ),
+    "fields named as properties": (
+        "<form><input name=children><input name=attributes><input name=matches><b>More</b></form>",
+        "$('b').onclick = () => show('it')",
+    ),
     "handler kept as React keeps it": (
         "<main><p id=x>More</p></main>",
         """$('#x').__reactProps$a = {onClick: () => show('it')}; $('main')._reactListeningA = true;
@@ -96,8 +136,13 @@ WAYS = {
 
 @pytest.mark.parametrize("way", WAYS)
 def test_content_is_reached(tmp_path, way):
-    crawled = explore(tmp_path, {"/": app(*WAYS[way]), "/more.js": Page("show('it')", "text/javascript")})
-    assert crawled.shows("content of it")
+    image = Page('<svg xmlns="http://www.w3.org/2000/svg" width="4" height="3"/>', "image/svg+xml")
+    routes = {"/": app(*WAYS[way]), "/more.js": Page("show('it')", "text/javascript"), "/i/*": image}
+    assert explore(tmp_path, routes).shows("content of it")
+
+
+def test_a_key_that_may_be_a_command_is_not_pressed(tmp_path):
+    assert not explore(tmp_path, app("", "document.onkeydown = (e) => e.key == 'd' && show('it')")).shows("content of")
 
 
 @pytest.mark.parametrize("sandbox", ["", "sandbox=allow-scripts"])

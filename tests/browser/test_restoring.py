@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from itertools import count
 from urllib.parse import parse_qs, urlsplit
+from uuid import uuid4
 
 import pytest
 from browsing import app, explore
@@ -49,6 +50,28 @@ def test_noise_makes_no_states(tmp_path, noise):
     assert sorted(state["text"].count("content of") for state in crawled.states) == [0, 1, 1, 1]
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda name, n: f"<p>About {name}, served in {n} ms</p>",
+        lambda name, n: f"<p>About {name}</p><i>Request {uuid4()}</i>",
+        lambda name, n: f"<p>About {name}</p><i>Buy {'la' * n}</i>",
+    ],
+    ids=["timing", "request id", "advert"],
+)
+def test_noise_in_every_answer_makes_few_states_and_merges_none(tmp_path, reply):
+    names, counter = ("ant", "bee", "cat"), count(1)
+    script = (
+        "const get = (name) => fetch('/about/' + name).then((r) => r.text()).then((html) => $('div').innerHTML = html)"
+    )
+    page = app("<div></div>" + "".join(f"<button onclick=\"get('{name}')\">{name}</button>" for name in names), script)
+    crawled = explore(
+        tmp_path, {"/": page, "/about/*": lambda hit: Page(reply(hit.target[-3:], next(counter)))}, max_states=30
+    )
+    assert all(crawled.shows(f"About {name}") for name in names)
+    assert len(crawled.states) == 4
+
+
 def test_a_cursor_on_the_server_is_followed_to_its_end(tmp_path):
     batches = iter(["first batch", "second batch", "third batch"])
     page = app("<button>Load more</button>", "$('button').onclick = () => show('next')")
@@ -75,6 +98,12 @@ def test_a_kept_path_leads_to_its_state_though_the_page_hides_some_of_its_own(tm
     script = "let mode = 'plain'; $('#arm').onclick = () => mode = 'armed'; $('#go').onclick = () => show(mode)"
     (state,) = (s for s in explore(tmp_path, app(markup, script), tabs=1).states if "content of armed" in s["text"])
     assert state["path"].endswith("/html/body/button[1]/{click}/html/body/button[2]/{click}")
+
+
+def test_a_date_picker_is_sampled(tmp_path):
+    days = "".join(f"<button>{day}</button>" for day in range(1, 31))
+    script = "$('div').onclick = (e) => $('input').value = '2031-03-' + e.target.textContent"
+    assert 1 < len(explore(tmp_path, app(f"<input><div>{days}</div>", script), max_states=30).states) < 15
 
 
 def test_an_endless_calendar_is_cut_and_reported(tmp_path):

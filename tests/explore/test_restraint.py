@@ -96,7 +96,7 @@ def cells(count: int, *, guess: bool, working: int | None = None) -> Site:
 
 def test_elements_that_only_might_react_are_sampled_once_their_kind_proves_useless():
     run = explore(cells(200, guess=True))
-    assert len(run.clicked) < 20
+    assert len(run.clicked) < 70  # Fifty of them are the spare guesses of a template.
     assert run.omitted == {USELESS: 200 - len(run.clicked)}
 
 

@@ -5,7 +5,8 @@ import asyncio
 from statewarc.browser.cdp import Connection, Json
 from statewarc.model.actions import Event
 
-_KEY_CODES = {"Enter": 13, "End": 35, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+_KEY_CODES = {"Enter": 13, "PageUp": 33, "PageDown": 34, "End": 35}
+_KEY_CODES |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 _CLICKS = {Event.CLICK: ("left", 1), Event.DOUBLE_CLICK: ("left", 2), Event.CONTEXT_MENU: ("right", 1)}
 
 
@@ -35,8 +36,11 @@ class Hands:
         await self.press("End")  # Many fields listen for keys, not for input.
 
     async def press(self, key: str) -> None:
-        which = {"key": key, "code": key, "windowsVirtualKeyCode": _KEY_CODES.get(key, 0)}
-        down = {"type": "keyDown", "text": "\r"} if key == "Enter" else {"type": "rawKeyDown"}
+        is_letter = len(key) == 1
+        code, number = (f"Key{key.upper()}", ord(key.upper())) if is_letter else (key, _KEY_CODES.get(key, 0))
+        which = {"key": key, "code": code, "windowsVirtualKeyCode": number}
+        text = key if is_letter else "\r" if key == "Enter" else ""
+        down = {"type": "keyDown", "text": text} if text else {"type": "rawKeyDown"}
         await self._send("Input.dispatchKeyEvent", [which | down, which | {"type": "keyUp"}])
 
     async def _send(self, method: str, events: list[Json]) -> None:

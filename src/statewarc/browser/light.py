@@ -1,4 +1,4 @@
-"""The light engine: Lightpanda, which runs scripts but lays nothing out. Its program is AGPL, and stays a process apart."""
+"""The light engine: Lightpanda, which runs scripts but lays nothing out. It is AGPL, and stays a process apart."""
 
 import asyncio
 from contextlib import suppress

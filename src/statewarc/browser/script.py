@@ -15,6 +15,9 @@ SECRET = secrets.token_hex(16)
 """Shows the agent that a call comes from us and not from the page."""
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.M)
+_GLOBALS = """AbortController, Element, Event, getComputedStyle, history, Map, MouseEvent, Node, PointerEvent, Reflect,
+    Set, ShadowRoot, Text, URL, WheelEvent"""
+"""The agent keeps its own of these, since a page may well declare a `Map` or a `history`."""
 
 
 @cache
@@ -44,4 +47,5 @@ def agent_script(page: Page, luck: Luck, *, live: bool = False) -> str:
         },
         "storage": page.storage,
     }
-    return f'(() => {{"use strict";\n{_bundle()}\ninstall({json.dumps(settings)});\n}})()'
+    body = f"const {{{_GLOBALS}}} = globalThis;\n{_bundle()}\ninstall({json.dumps(settings)});"
+    return f'(() => {{"use strict";\n{body}\n}})()'

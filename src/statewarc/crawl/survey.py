@@ -83,6 +83,7 @@ class Survey:
             equivalence_named(settings.equivalence, settings.threshold),
             masking=settings.equivalence != "exact",
             known_elsewhere=self._known_elsewhere,
+            is_trivial=is_trivial,
         )
         self._explorer = (Sweep if settings.mode == "script" else Explorer)(
             self._page.url, with_hooks(method, self._means.hooks)

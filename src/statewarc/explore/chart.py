@@ -58,9 +58,9 @@ class Chart:
     def _masked(self, view: View) -> View:
         return replace(view, pieces=tuple(self.masks.apply(view.pieces)))
 
-    def mask(self, one: Sequence[Piece], other: Sequence[Piece]) -> bool:
+    def mask(self, one: Sequence[Piece], other: Sequence[Piece], *, fine: bool = False) -> bool:
         """Take what differs between two sights of one state for noise. Returns whether any of it is new."""
-        if is_new := self.masks.learn(one, other):
+        if is_new := self.masks.learn(one, other, fine=fine):
             self._index_anew()
         return is_new
 

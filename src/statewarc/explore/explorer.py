@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from statewarc.explore.chart import Chart
+from statewarc.explore.echoes import Echoes
 from statewarc.explore.independence import Independence
 from statewarc.explore.lessons import Lessons
 from statewarc.explore.masks import may_show_luck
@@ -48,6 +49,8 @@ class Method:
     """Whether to keep a state without exploring it."""
     known_elsewhere: Callable[[str, str], str | None] = lambda url, digest: None
     """The id of another page's state with that address and digest."""
+    is_trivial: Callable[[str, str], bool] = lambda one, other: False
+    """Whether two texts differ only in such things as times and tokens."""
 
 
 class Explorer:
@@ -72,6 +75,7 @@ class Explorer:
         self._urgent = deque([Trial()])
         self._restraint = Restraint()
         self._seen = Seen()
+        self._echoes = Echoes(self.chart, method.is_trivial)
         self._word = ""
 
     @property
@@ -175,7 +179,12 @@ class Explorer:
             self.omissions.add(OmissionKind.FAILURE, outcome.failure, control.action.label or str(control.action))
             self._conclude(result)
             return None
-        novelty = self._seen.judge(self.chart.masks.apply(view.pieces), outcome.payloads)
+        if self.method.masking and outcome.payloads and self._echoes.mask(view, outcome.captures):
+            self._seen.add(self.chart.masks.apply(view.pieces), frozenset())
+        pieces = self.chart.masks.apply(view.pieces)
+        novelty = self._seen.judge(pieces, outcome.payloads, asked_before=outcome.captures in self._echoes)
+        if not (control.edits or result.fetched) and self._seen.are_only_picked_dates(pieces):
+            novelty = Novelty.NOTHING
         result.target = self.chart.identify(view)
         if result.target is not self.chart.original(source):
             result.footprint = self.chart.footprint(source.view, view)
@@ -226,7 +235,8 @@ class Explorer:
         node = self.chart.add(view, entry)
         if entry:
             entry.target, node.detour = node, outcome.history
-        self._seen.add(view.pieces, outcome.payloads)
+        self._seen.add((*view.pieces, *self.chart.masks.apply(view.pieces)), outcome.payloads)
+        self._echoes.add(node)
         node.foreign_id = self.method.known_elsewhere(view.url, node.digest) or ""
         node.cut = self._restraint.objection(node, novelty) or (STOP_RULE if self.method.stop(node) else "")
         if not (node.foreign_id or node.cut):

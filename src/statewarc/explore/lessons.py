@@ -4,9 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from statewarc.explore.nodes import Result
+from statewarc.model.actions import Event
 from statewarc.model.views import Control
 
 _DUDS_FOR_A_GUESS = 5
+_SPARE_GUESSES = 50
+"""A dud costs no restore, so this many more are tried on each template before any is passed over."""
 _TRIES, _PAGES = 5, 3
 """How often, and on how many pages, any other kind must have brought nothing."""
 _RECHECKS = 4
@@ -36,6 +39,7 @@ class Lessons:
         self._records: defaultdict[str, _Record] = defaultdict(_Record)
         self._rechecked: set[str] = set()
         self._rechecks_left = _RECHECKS
+        self._spare_guesses = _SPARE_GUESSES
 
     def learn(self, page: str, result: Result, *, is_new: bool) -> None:
         control = result.control
@@ -52,6 +56,9 @@ class Lessons:
     def passes_over(self, control: Control) -> bool:
         record = self._records[control.pattern]
         is_bad_guess = control.guess and not record.has_acted and record.tries >= _DUDS_FOR_A_GUESS
+        if is_bad_guess and self._spare_guesses and control.action.event is Event.CLICK:
+            self._spare_guesses -= 1
+            return False
         if is_bad_guess or record.is_useless_everywhere:
             return record.lets_pass()
         broad = self._records[_broad_kind(control)]

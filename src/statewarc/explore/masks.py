@@ -2,7 +2,7 @@
 
 A mask is one line: an XPath, a space, and a pattern for the content that is noise there. It is kept as narrow as
 the evidence allows, because the same element may hold real content in another state. A mask with no pattern covers
-everything inside its element.
+everything inside its element. A *fine* mask blots out only some words, and the rest of the content still counts.
 """
 
 import re
@@ -15,6 +15,7 @@ from statewarc.model.views import Outcome, Piece
 _DIGITS = re.compile(r"\d+")
 _WORDS = re.compile(r"\s+|\S+")
 _TIME = re.compile(r"\d:\d\d|\d{10}|\d ?(?:m?s\b|sec|min|秒|分)")
+_FINE = "(?#fine)"
 _LARGEST_SHARE = 0.3
 _ALWAYS_SMALL = 200
 """Characters. Noise that is larger than both of these is the page's real content, shuffled."""
@@ -39,26 +40,32 @@ class Masks:
     def apply(self, pieces: Sequence[Piece]) -> Sequence[Piece]:
         if not self.lines:
             return pieces
-        return [piece for piece in pieces if not self._hides(*piece)]
+        return [(xpath, rest) for xpath, content in pieces if (rest := self._rest(xpath, content)) is not None]
 
-    def _hides(self, xpath: str, content: str) -> bool:
-        patterns = self._patterns.get(xpath, ())
-        return f"{xpath}/".startswith(self._covered) or any(pattern.fullmatch(content) for pattern in patterns)
+    def _rest(self, xpath: str, content: str) -> str | None:
+        """What counts of a piece's content; None if it is all noise."""
+        if f"{xpath}/".startswith(self._covered):
+            return None
+        for pattern in reversed(self._patterns.get(xpath, ())):
+            if pattern.fullmatch(content):
+                return pattern.pattern if pattern.pattern.startswith(_FINE) else None
+        return content
 
     def digest(self, pieces: Sequence[Piece]) -> str:
         """Of content alone: an element that only moved, or has another class, makes no other state."""
         content = "\n".join(content for _, content in self.apply(pieces))
         return blake2b(content.encode(errors="replace"), digest_size=16).hexdigest()
 
-    def learn(self, one: Sequence[Piece], other: Sequence[Piece]) -> bool:
+    def learn(self, one: Sequence[Piece], other: Sequence[Piece], *, fine: bool = False) -> bool:
         """Mask what differs between two sights of the same state. Returns whether there is a new mask."""
         if self.digest(one) == self.digest(other):
             return False
         before, after = dict(one), dict(other)
         differing = {xpath for xpath, _ in set(self.apply(one)) ^ set(self.apply(other))}
-        lines = {_mask(xpath, before.get(xpath), after.get(xpath)) for xpath in differing} - set(self.lines)
+        make = _fine_mask if fine else _mask
+        lines = {make(xpath, before.get(xpath), after.get(xpath)) for xpath in differing} - set(self.lines)
         trial = Masks(lines)
-        hidden = sum(len(content) for xpath, content in one if trial._hides(xpath, content))
+        hidden = sum(len(content) for xpath, content in one if trial._rest(xpath, content) is None)
         if hidden > max(_ALWAYS_SMALL, _LARGEST_SHARE * sum(len(content) for _, content in one)):
             return False
         for line in sorted(lines):
@@ -71,6 +78,14 @@ def may_show_luck(outcome: Outcome, changed: Container[str] | None) -> bool:
     pieces = outcome.view.pieces if outcome.view and outcome.read_clock else ()
     fresh = (content for xpath, content in pieces if changed is None or xpath in changed)
     return outcome.drew_random or any(map(_TIME.search, fresh))
+
+
+def _fine_mask(xpath: str, one: str | None, other: str | None) -> str:
+    ones, others = _WORDS.findall(one or ""), _WORDS.findall(other or "")
+    if len(ones) != len(others):
+        return _mask(xpath, one, other)
+    words = (re.escape(a) if a == b else r"\S+" for a, b in zip(ones, others, strict=True))
+    return f"{xpath} {_FINE}{''.join(words)}"
 
 
 def _mask(xpath: str, one: str | None, other: str | None) -> str:

@@ -10,6 +10,7 @@ ONLY_FIGURES = "states that bring only new numbers or dates"
 ONLY_COMBINATIONS = "states that only recombine what was seen"
 BARREN = "the action kept leading to known states"
 
+_FRESH = (Novelty.WORDS, Novelty.ROWS, Novelty.BATCH)
 _FREE_STALE_STATES = 40
 _WAIT_STALENESS = 1 / 8
 """What comes of waiting can be endless and always new, as adverts are."""
@@ -40,7 +41,7 @@ class Restraint:
         reason = ONLY_COMBINATIONS if novelty is Novelty.NOTHING else ONLY_FIGURES
         if node.staleness > 0.999:
             return reason
-        if novelty in (Novelty.WORDS, Novelty.ROWS) or (novelty is Novelty.FIGURES and entry and entry.fetched):
+        if novelty in _FRESH or (novelty is Novelty.FIGURES and entry and entry.fetched):
             self._novel += 1
             self._forgive(entry)
         elif len(self._stale[novelty]) >= _FREE_STALE_STATES + self._novel // 4:

@@ -3,6 +3,7 @@
 import { labelOf } from "./describe.js";
 import { fillForm, setValue } from "./fields.js";
 import { catchLinks, LEAVING } from "./guards.js";
+import { listenersOf } from "./listeners.js";
 import { nextFrame } from "./natives.js";
 import { oweFrame, watchedForScrolling } from "./settle.js";
 import { wakeTimers } from "./timers.js";
@@ -11,6 +12,7 @@ import { valuesGivenFor } from "./wishes.js";
 
 const MOST_SCROLL_STEPS = 30;
 const PRESS = ["pointerdown", "mousedown", "pointerup", "mouseup"];
+const TAP = ["touchstart", "touchend"];
 const MOUSE_EVENTS = {
   click: [...PRESS, "click"],
   dblclick: [...PRESS, "click", ...PRESS, "click", "dblclick"],
@@ -29,7 +31,7 @@ function find({ css, xpath, tag, label, event }) {
   if (css) return document.querySelector(`:is(${css}):not([type=password])`);
   const element = elementAt(xpath);
   const isKind = element && (!tag || element.localName === tag);
-  if (isKind && (!tag || tag === "html" || UNLABELLED.includes(event) || labelOf(element) === label)) return element;
+  if (isKind && (!tag || tag === "html" || tag === "body" || UNLABELLED.includes(event) || labelOf(element) === label)) return element;
   const moved = [...document.getElementsByTagName(tag)].filter((each) => each.checkVisibility() && labelOf(each) === label);
   if (moved.length === 1) return moved[0];
   const letters = (text) => text.replace(/[\d\s]+/g, "").toLowerCase();
@@ -50,7 +52,19 @@ export function aimAt(element) {
   return [...lineOf(hit)].includes(element) ? point : undefined;
 }
 
+/** A finger's tap, for an element that hears nothing of the mouse. */
+function tap(target, place) {
+  const touches = [{ target, identifier: 0, ...place }];
+  for (const type of TAP) {
+    const event = new Event(type, { bubbles: true, cancelable: true, composed: true });
+    target.dispatchEvent(Object.assign(event, { touches: type === "touchend" ? [] : touches, changedTouches: touches }));
+  }
+}
+
 function useMouse(element, { event, byHand }) {
+  const { own } = listenersOf(element);
+  const hearsOnlyTouch = TAP.some((type) => own.has(type)) && !MOUSE_EVENTS.click.some((type) => own.has(type));
+  if (event === "click" && hearsOnlyTouch) tap(element, { clientX: centreOf(element)?.x, clientY: centreOf(element)?.y });
   const point = byHand && aimAt(element);
   if (point) return { point };
   const { x: clientX, y: clientY } = centreOf(element) ?? {};
@@ -92,7 +106,7 @@ function unload() {
 }
 
 function focus(element) {
-  document.activeElement?.blur();
+  document.activeElement?.blur?.();
   element.focus();
   element.select?.();
   oweFrame();

@@ -1,42 +1,62 @@
 // Finding the actions that this document offers.
 
-import { attributesOf, labelOf, overlayFinder, patternOf, rowOf } from "./describe.js";
-import { fieldActions, groupOf, takesInput } from "./fields.js";
+import { attributesOf, hooksOf, labelOf, overlayFinder, patternOf, rowOf } from "./describe.js";
+import { fieldActions, groupOf, hiddenFieldOf, takesInput } from "./fields.js";
 import { LEAVING, staysHere } from "./guards.js";
 import { cssHoverTargets } from "./hover.js";
-import { listenersOf } from "./listeners.js";
+import { listenersOf, wordsIn } from "./listeners.js";
 import { watchedForScrolling } from "./settle.js";
 import { awaitedTimer } from "./timers.js";
-import { shadowOf } from "./tree.js";
+import { matches, shadowOf } from "./tree.js";
 import { eventsAskedFor, isAvoided, rulesFitting, valuesGivenFor } from "./wishes.js";
 
 /** The DOM events that each of our gestures sends. */
 const GESTURES = Object.entries({
-  click: ["click", "mousedown", "mouseup", "pointerdown", "pointerup"],
+  click: ["click", "mousedown", "mouseup", "pointerdown", "pointerup", "touchstart", "touchend"],
   dblclick: ["dblclick"],
   contextmenu: ["contextmenu"],
-  hover: ["mouseover", "mouseenter", "pointerover", "pointerenter"],
+  hover: ["mouseover", "mouseenter", "pointerover", "pointerenter", "mousemove"],
 });
 const KEYS = ["keydown", "keyup", "keypress"];
 const EDITS = ["change", "input", "click", ...KEYS];
 const ARROWS = ["ArrowRight", "ArrowDown", "ArrowLeft"];
+const MOVING_KEYS = ["j", "k", "n", "p", "ArrowUp", "PageDown", "PageUp"]; // Any other letter may be a command.
+const FOCUS = ["focus", "focusin"];
 const PRESSABLE = "a, area, button, summary, label, input, [role=button], [role=tab], [role=menuitem], [role=link]";
+const DATA = /^data-(?!v-)/; // Vue stamps every element with a `data-v-…`.
 const PROSE = "p, p *, pre, pre *, code, code *";
 
 const hears = (types, wanted) => types.size > 0 && wanted.some((type) => types.has(type));
 const pointsAt = (element) => getComputedStyle(element).cursor === "pointer";
+const isForText = (element) => element.localName === "input" && ["text", "search"].includes(element.type);
 const hasOwnText = (element) => [...element.childNodes].some((node) => node.data?.trim() && node instanceof Text);
+
+const cluesIn = ({ readers }, types) =>
+  readers.filter(({ type }) => types.includes(type)).map(({ listener }) => wordsIn(listener));
+
+/** The first of the element's hooks that a listener above it, for one of these types, speaks of. */
+function namedHook(element, above, types) {
+  const clues = cluesIn(above, types);
+  return clues.length ? hooksOf(element).find((hook) => clues.some((words) => words.has(hook))) : undefined;
+}
+
+/** The arrows, and those of the other keys that the listeners name. */
+function keysFor(heard, others) {
+  const clues = cluesIn(heard, KEYS);
+  return [...ARROWS, ...others.filter((key) => clues.some((words) => words.has(key)))];
+}
 
 const joined = (one, other) => ({
   own: new Set([...one.own, ...other.own]),
   wide: new Set([...one.wide, ...other.wide]),
   delegations: [...one.delegations, ...other.delegations],
+  readers: [...one.readers, ...other.readers],
   pressed: one.pressed,
 });
 
 function matchesSafely(element, selector) {
   try {
-    return element.matches(selector.replace(/^\s*>/, ""));
+    return matches(element, selector.replace(/^\s*>/, ""));
   } catch {
     return globalThis.jQuery?.(element).is(selector) ?? false; // jQuery has selectors of its own, such as `:checkbox`.
   }
@@ -60,7 +80,7 @@ export class ControlFinder {
   constructor() {
     const heard = [globalThis, document].map(listenersOf);
     /** What the elements above an element listen for. `pressed` is true inside a link or button. */
-    this.top = heard.reduce(joined, { own: new Set(), wide: new Set(), delegations: [], pressed: false });
+    this.top = heard.reduce(joined, { own: new Set(), wide: new Set(), delegations: [], readers: [], pressed: false });
     for (let box of watchedForScrolling) while ((box = box.parentElement)) this.#scrollWatchers.add(box);
   }
 
@@ -72,61 +92,69 @@ export class ControlFinder {
     for (const { type, selector } of above.delegations) if (matchesSafely(element, selector)) own.add(type);
     const isRoot = element === document.documentElement || element === document.body;
     const before = this.#found.length;
-    if (isRoot) this.#offerPageActions(element, new Set([...own, ...above.own]));
-    else if (shown && this.#isUsable(element)) this.#offerActions(element, own, above);
+    if (isRoot) this.#offerPageActions(element, joined(above, heard));
+    else if (shown && this.#isUsable(element)) this.#offerActions(element, heard, above);
     const clicked = this.#found.slice(before).some(({ event }) => event === "click");
     const below = own.size || heard.delegations.length ? joined(above, heard) : above;
-    return clicked && (element.matches(PRESSABLE) || pointsAt(element)) ? { ...below, pressed: true } : below;
+    return clicked && (matches(element, PRESSABLE) || pointsAt(element)) ? { ...below, pressed: true } : below;
   }
 
   #isUsable(element) {
-    return element.disabled !== true && !element.closest("[inert]") && (this.#modal?.contains(element) ?? true);
+    return element.disabled !== true && !matches(element, "[inert], [inert] *") && (this.#modal?.contains(element) ?? true);
   }
 
-  #offer(element, event, { value = "", guess = false, label } = {}) {
-    this.#found.push({ element, event, value, guess, label });
+  #offer(element, event, { value = "", guess = false, label, hook } = {}) {
+    this.#found.push({ element, event, value, guess, label, hook });
   }
 
-  #offerPageActions(root, heard) {
+  #offerPageActions(root, listeners) {
+    const heard = listeners.own;
     const offer = (event, more) => {
       const isRepeat = this.#found.some((other) => other.event === event && other.value === (more?.value ?? ""));
       if (!isRepeat) this.#offer(document.documentElement, event, { label: "", ...more });
     };
     const isWatched = hears(heard, ["scroll", "wheel"]) || this.#scrollWatchers.has(root);
     if (isWatched && canScroll(document.documentElement)) offer("scroll");
-    if (hears(heard, KEYS)) for (const value of ARROWS) offer("key", { value, guess: true });
+    if (hears(heard, KEYS)) for (const value of keysFor(listeners, MOVING_KEYS)) offer("key", { value, guess: true });
     if (awaitedTimer()) offer("wait", { label: awaitedTimer() });
+    const isClickable = GESTURES[0][1].some((type) => heard.has(type) && !listeners.wide.has(type));
+    if (isClickable && root === document.body) this.#offer(root, "click", { label: "", guess: true });
     if (hears(heard, LEAVING)) offer("unload");
   }
 
-  #offerActions(element, own, above) {
+  #offerActions(element, heard, above) {
+    const { own } = heard;
     for (const event of eventsAskedFor(element)) this.#offer(element, event);
     if (takesInput(element)) return this.#offerInput(element, own, above);
     for (const [event, types] of GESTURES) {
       const sure = hears(own, types) || this.#reactsNatively(element, event);
+      const hook = sure || above.pressed ? undefined : namedHook(element, above, types);
       // Most hover listeners only change a colour.
       if (sure) this.#offer(element, event, { guess: event === "hover" && !this.#hoverTargets.has(element) });
-      else if (this.#mayReact(element, event, types, above)) this.#offer(element, event, { guess: true });
+      else if (hook || this.#mayReact(element, event, types, above)) this.#offer(element, event, { guess: true, hook });
     }
     if (hears(own, KEYS) && element.tabIndex >= 0) {
-      for (const value of ARROWS) this.#offer(element, "key", { value, guess: true });
+      const others = hears(own, GESTURES[0][1]) || matches(element, "a, button") ? [] : ["Enter"];
+      for (const value of keysFor(heard, others)) this.#offer(element, "key", { value, guess: true });
     }
     if ((hears(own, ["scroll", "wheel"]) || this.#scrollWatchers.has(element)) && canScroll(element)) {
       this.#offer(element, "scroll", { label: "" });
-    }
+    } else if (own.has("wheel")) this.#offer(element, "scroll", { label: "", guess: true });
     if (element.localName === "form" && (own.has("submit") || above.own.has("submit"))) {
       this.#offer(element, "submit", { label: labelOf(element.querySelector("[type=submit], button") ?? element) });
       this.#scriptedGroups.add(element);
     }
-    if (hears(own, GESTURES[0][1]) && element.matches(PRESSABLE)) this.#scriptedGroups.add(groupOf(element));
+    if (hears(own, GESTURES[0][1]) && matches(element, PRESSABLE)) this.#scriptedGroups.add(groupOf(element));
   }
 
   #reactsNatively(element, event) {
     if (event === "hover") return this.#hoverTargets.has(element);
     if (event !== "click") return false;
-    if (element.matches("summary, [popovertarget], [commandfor]")) return true;
-    if (element.matches("form[method=post i] :is(button:not([type]), [type=submit])")) return true;
-    if (!element.matches("a[href], area[href]") || !staysHere(element)) return false;
+    if (matches(element, "summary, [popovertarget], [commandfor]")) return true;
+    const field = hiddenFieldOf(element);
+    if (field) return fieldActions(field).length > 0;
+    if (matches(element, "form[method=post i] :is(button:not([type]), [type=submit])")) return true;
+    if (!matches(element, "a[href], area[href]") || !staysHere(element)) return false;
     if (element.protocol === "javascript:" || /^#[/!]/.test(element.hash)) return true;
     return document.getElementById(element.hash?.slice(1))?.checkVisibility() === false; // Perhaps `:target` shows it.
   }
@@ -137,16 +165,21 @@ export class ControlFinder {
     const isRoute = event === "click" && element.hash && hears(above.own, ["hashchange", "popstate"]);
     if (isRoute && staysHere(element)) return true;
     if (!hears(above.wide, types) || event === "contextmenu") return false;
-    if (element.matches(PRESSABLE) || pointsAt(element)) return true;
-    return event !== "hover" && (element.matches("img, svg") || hasOwnText(element) && !element.matches(PROSE));
+    if (matches(element, PRESSABLE) || pointsAt(element)) return true;
+    if (event === "hover") return false;
+    if (matches(element, "img, svg")) return true;
+    const isMarked = element.hasAttribute("tabindex") || element.getAttributeNames().some((name) => DATA.test(name));
+    return hasOwnText(element) ? isMarked || !matches(element, PROSE) : isMarked && !element.firstElementChild;
   }
 
   #offerInput(field, own, above) {
     const given = valuesGivenFor(field);
     const isInGetForm = field.form && field.form.getAttribute("method")?.toLowerCase() !== "post";
+    // It may open a picker, which typing and Enter would close again.
+    if (isForText(field) && hears(own, [...GESTURES[0][1], ...FOCUS])) this.#offer(field, "click", { guess: true });
     for (const [event, value] of fieldActions(field, given)) {
       // The server answers a plain search form. It is asked for what the form suggests, and not for any word at all.
-      const isSuggested = isInGetForm && event === "type" && Boolean(value) && ["text", "search"].includes(field.type);
+      const isSuggested = isInGetForm && event === "type" && Boolean(value) && isForText(field);
       const sure = Boolean(given) || isSuggested || hears(own, EDITS);
       const unheard = !sure && !hears(above.own, isInGetForm ? ["change", "input"] : EDITS);
       this.#found.push({ element: field, event, value, guess: !sure, unheard });
@@ -156,17 +189,17 @@ export class ControlFinder {
   /** The controls, as the crawler wants them. A field that no script hears or reads is none. */
   controls() {
     const overlayOf = overlayFinder();
-    const controls = this.#found.flatMap(({ element, event, value, guess, unheard, label = labelOf(element) }) => {
-      const group = event === "submit" ? element : element.matches(`${PRESSABLE}, select, textarea`) && groupOf(element);
+    const controls = this.#found.flatMap(({ element, event, value, guess, unheard, hook, label = labelOf(element) }) => {
+      const group = event === "submit" ? element : matches(element, `${PRESSABLE}, select, textarea`) && groupOf(element);
       const isRead = Boolean(group) && this.#scriptedGroups.has(group);
       if (unheard && !isRead) return [];
       const xpath = this.#xpaths.get(element);
       return {
         element,
         action: { event, xpath, label, value, tag: element.localName, attributes: attributesOf(element) },
-        pattern: `${event} ${patternOf(element, xpath)}${event === "key" ? ` ${value}` : ""}`,
+        pattern: `${event} ${patternOf(element, xpath)}${hook ? `.${hook}` : ""}${event === "key" ? ` ${value}` : ""}`,
         guess: guess && !(isRead && takesInput(element)),
-        edits: takesInput(element),
+        edits: event === "click" && isForText(element) ? false : takesInput(element) || Boolean(hiddenFieldOf(element)),
         group: isRead ? this.#xpaths.get(group) ?? "" : "",
         href: typeof element.href === "string" ? element.href : "",
         overlay: event === "click" ? overlayOf(element) : "",

@@ -1,15 +1,14 @@
 // How a reader, and the crawler, would tell one control from another.
 
-import { lineOf } from "./tree.js";
+import { isField } from "./fields.js";
+import { attributePairs, lineOf, matches } from "./tree.js";
 import { tidy } from "./walk.js";
 
 const LONGEST = 120;
 const PASSING_CLASS = /\d|active|current|select|open|clos|hover|focus|show|hid|expand|collaps|disabl|odd|even|first|last/i;
 const OVERLAY_ROLES = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
 
-export const isField = (element) => ["input", "select", "textarea"].includes(element.localName);
-
-const wordsOf = (element) => element.innerText?.trim() || element.textContent;
+const wordsOf = (element) => element.isContentEditable ? "" : element.innerText?.trim() || element.textContent;
 
 /** The words of a field's label, less those of a list of options that stands inside it. */
 const captionOf = (field) =>
@@ -30,13 +29,18 @@ export function labelOf(element) {
 
 /** The element's attributes. `form-method` and `form-role` are ours: they speak of the form around it. */
 export function attributesOf(element) {
-  const attributes = [...element.attributes]
-    .filter(({ name }) => name !== "style" && !(name === "value" && element.type === "password"))
-    .map(({ name, value }) => [name, value.slice(0, 2 * LONGEST)]);
+  const attributes = attributePairs(element)
+    .filter(([name]) => name !== "style" && !(name === "value" && element.type === "password"))
+    .map(([name, value]) => [name, value.slice(0, 2 * LONGEST)]);
   const form = element.closest("form");
   if (form?.getAttribute("method")?.toLowerCase() === "post") attributes.push(["form-method", "post"]);
   if (element.closest("search, [role=search]")) attributes.push(["form-role", "search"]);
   return attributes;
+}
+
+/** The id, classes and `data-` names by which a script could pick the element out. */
+export function hooksOf(element) {
+  return [element.getAttribute("id"), ...element.classList, ...Object.keys(element.dataset ?? {})].filter(Boolean);
 }
 
 /** Equal for elements that are built alike, such as the rows of a list. */
@@ -49,7 +53,7 @@ export function patternOf(element, xpath) {
 /** Returns a function that gives the opening words of the dialog or fixed banner around an element. */
 export function overlayFinder() {
   const known = new Map();
-  const floats = (node) => node.matches(OVERLAY_ROLES) || getComputedStyle(node).position === "fixed";
+  const floats = (node) => matches(node, OVERLAY_ROLES) || getComputedStyle(node).position === "fixed";
   return (element) => {
     for (const node of lineOf(element)) {
       if (node === document) break;

@@ -1,22 +1,22 @@
 // Form fields: what can be done to each, and with what value.
 
-import { isField } from "./describe.js";
-
 const BUTTONS = "button, input[type=submit], input[type=button], input[type=image], [role=button]";
 const TYPED = { text: "", search: "", textarea: "", email: "reader@example.org", url: "https://example.org/", tel: "0" };
 const PICKED = { date: 10, month: 7, "datetime-local": 16 }; // How much of an ISO time each takes.
 const EXAMPLE = /(?:e\.g\.?|eg\.|for example|such as|try|z\. ?B\.|par ex\.|例如|比如|如：|例：)[\s:：,"“']*([^,，、"”')）…]+)/i;
 const GROUP_REACH = 3;
 
+export const isField = (element) => ["input", "select", "textarea"].includes(element.localName);
+
 /** What the field itself suggests. With nothing, the crawler takes a word from the page. */
 function suggestion(field) {
   if (field.type === "number") return field.getAttribute("min") ?? "1";
-  return field.list?.querySelector("option")?.value || TYPED[field.type] || EXAMPLE.exec(field.placeholder)?.[1].trim() || "";
+  return field.list?.querySelector("option")?.value || TYPED[field.type] || EXAMPLE.exec(field.placeholder ?? "")?.[1].trim() || "";
 }
 
 /** The [event, value] pairs that a field offers. `given` holds the user's values for it. */
 export function fieldActions(field, given) {
-  const { type } = field;
+  const type = isField(field) ? field.type : "textarea";
   if (field.readOnly || type === "radio" && field.checked) return [];
   if (type === "checkbox" || type === "radio") return [["click", ""]];
   if (field.localName === "select") {
@@ -31,7 +31,17 @@ export function fieldActions(field, given) {
   return type in TYPED || type === "number" ? (given ?? [suggestion(field)]).map((value) => ["type", value]) : [];
 }
 
-export const takesInput = (element) => isField(element) && !element.matches(`${BUTTONS}, input[type=reset]`);
+const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
+
+export const takesInput = (element) =>
+  isField(element) ? !element.matches(`${BUTTONS}, input[type=reset]`) : Boolean(isEditor(element));
+
+/** The checkbox or radio that a label stands for, where the page hides the field itself. */
+export function hiddenFieldOf(element) {
+  const field = element.localName === "label" && element.control;
+  const isChoice = field && !field.disabled && (field.type === "checkbox" || field.type === "radio");
+  return isChoice && !field.checkVisibility({ visibilityProperty: true }) ? field : null;
+}
 
 /** The form, or else the small box, that ties a field to its buttons. */
 export function groupOf(element) {

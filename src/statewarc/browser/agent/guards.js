@@ -1,6 +1,7 @@
 // Keeping the tab on its page: no dialog blocks it, no link or window leads away, no service worker answers for us.
 
 import { overhear, RealPromise, wrap } from "./natives.js";
+import { matches } from "./tree.js";
 
 const MOST_DIALOGS = 50;
 export const LEAVING = ["beforeunload", "pagehide", "visibilitychange", "unload"];
@@ -31,7 +32,7 @@ export function staysHere({ href }) {
 export function catchLinks() {
   const stop = new AbortController();
   const catching = (selector) => (event) => {
-    const link = event.composedPath().find((node) => node.matches?.(selector));
+    const link = event.composedPath().find((node) => node instanceof Element && matches(node, selector));
     if (!link || event.defaultPrevented || staysHere(link)) return;
     event.preventDefault();
     noteOpened(link.href);

@@ -4,12 +4,15 @@ import { wrap } from "./natives.js";
 
 const HANDLER_PROPERTIES = `click mousedown mouseup pointerdown pointerup dblclick contextmenu mouseover mouseenter
   pointerover pointerenter change input keydown keyup keypress submit scroll wheel hashchange popstate pagehide unload
-  beforeunload visibilitychange`.split(/\s+/).map((type) => [type, `on${type}`]);
+  beforeunload visibilitychange focus blur mousemove`.split(/\s+/).map((type) => [type, `on${type}`]);
 const REACT_NAMES = { doubleclick: "dblclick" };
 const SEES_EVENT = /\b(event|arguments|activeElement)\b|native code|^[^{]*\((\.\.\.|\w+ *=)/;
+const CLUE = /"[^"\n]*"|'[^'\n]*'|\bdataset\??\.\w+/g;
+const NO_WORDS = new Set();
 
 const added = new WeakMap();
 const delegating = new WeakMap();
+const spoken = new WeakMap();
 
 /** Every type of event that anything on the page has listened for. */
 export const typesHeard = new Set();
@@ -32,6 +35,17 @@ function mayDelegate(listener) {
   return delegating.get(listener);
 }
 
+/** The words in a listener's strings, and the `dataset` names that it reads: its clues to whom and what it serves. */
+export function wordsIn(listener) {
+  if (typeof listener !== "function") return NO_WORDS;
+  if (!spoken.has(listener)) {
+    const clues = Function.prototype.toString.call(listener).match(CLUE)?.join(" ") ?? "";
+    const asDataset = (_, name) => name.replace(/-(\w)/g, (_, letter) => letter.toUpperCase());
+    spoken.set(listener, new Set(clues.replace(/\bdata-([\w-]+)/g, asDataset).match(/[\w-]+/g)));
+  }
+  return spoken.get(listener);
+}
+
 class Heard {
   /** The types of event that the target listens for. */
   own = new Set();
@@ -39,10 +53,14 @@ class Heard {
   wide = new Set();
   /** The listeners that do tell: each has a type and a CSS selector. */
   delegations = [];
+  /** The listeners behind `wide`, each with its type. */
+  readers = [];
 
   add(type, listener) {
     this.own.add(type);
-    if (mayDelegate(listener)) this.wide.add(type);
+    if (!mayDelegate(listener)) return;
+    this.wide.add(type);
+    this.readers.push({ type, listener });
   }
 
   addJQuery(data) {

@@ -7,7 +7,7 @@ import { FRAME_STEP } from "./tree.js";
 import { walk } from "./walk.js";
 import { ignoredRegions } from "./wishes.js";
 
-const isFrame = (element) => element.localName === "iframe" || element.localName === "frame";
+const isFrame = (element) => ["iframe", "frame", "object"].includes(element.localName);
 
 function addFrame(view, xpath, inner) {
   const inside = (path) => xpath + FRAME_STEP + path;

@@ -1,6 +1,7 @@
 // The agent that runs in every document before its own scripts, and the calls that the crawler makes to it.
 
 import { act, aimAt, letLinksLead } from "./act.js";
+import { installCanvas } from "./canvas.js";
 import { callEveryFrame, callFrame, installFrames } from "./frames.js";
 import { installGuards, liftGuards, takeOpened } from "./guards.js";
 import { installListeners } from "./listeners.js";
@@ -109,7 +110,11 @@ const forCrawler = {
   handOver: everywhere.handOver,
 };
 
-const wellFormed = (_, value) => typeof value === "string" ? value.toWellFormed() : value;
+/** Reads the value again, because some libraries give arrays and strings a `toJSON` of their own. */
+function wellFormed(key) {
+  const value = this[key];
+  return typeof value === "string" ? value.toWellFormed() : value;
+}
 
 export function install({ secret, live, luck, rules, storage }) {
   installFrames(secret, everywhere);
@@ -120,6 +125,7 @@ export function install({ secret, live, luck, rules, storage }) {
   installSettling();
   installTree(watchMutations);
   installListeners();
+  installCanvas();
   installStorage(storage);
   installWishes(rules);
   if (live) everywhere.handOver();

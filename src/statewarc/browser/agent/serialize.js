@@ -1,6 +1,6 @@
 // The live DOM as HTML that shows the same with no script: form values, shadow roots and scripted styles included.
 
-import { shadowOf } from "./tree.js";
+import { attributePairs, shadowOf } from "./tree.js";
 
 const VOID = new Set("area base br col embed frame hr img input link meta param source track wbr".split(" "));
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
@@ -14,7 +14,7 @@ function adoptedStyles(root) {
 }
 
 function liveAttributes(element) {
-  const attributes = new Map([...element.attributes].map(({ name, value }) => [name, value]));
+  const attributes = new Map(attributePairs(element));
   const flag = (name, on) => on ? attributes.set(name, "") : attributes.delete(name);
   if (element.localName === "option") flag("selected", element.selected);
   if (element.localName !== "input") return attributes;

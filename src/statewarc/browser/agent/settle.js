@@ -4,7 +4,7 @@ import { nextFrame, nextTask, realNow, wrap } from "./natives.js";
 import { typesHeard } from "./listeners.js";
 import { drained, isPending } from "./pending.js";
 import { runNextTimer } from "./timers.js";
-import { shadowRoots } from "./tree.js";
+import { matches, shadowRoots } from "./tree.js";
 
 const TURN = 1000; // The crawler hears from us this often, so it can tell a slow page from a hung one.
 const LOADERS = "script[src], link[rel~=stylesheet], iframe";
@@ -17,9 +17,11 @@ let frameOwed = false;
 let loaderAdded = false;
 let mutations = null;
 
+const isLoader = (node) => node instanceof Element && matches(node, LOADERS);
+
 function noteMutations(records) {
   frameOwed ||= hasObservers;
-  loaderAdded ||= records.some(({ addedNodes }) => [...addedNodes].some((node) => node.matches?.(LOADERS)));
+  loaderAdded ||= records.some(({ addedNodes }) => [...addedNodes].some(isLoader));
 }
 
 export function watchMutations(root) {

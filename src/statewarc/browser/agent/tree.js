@@ -17,6 +17,10 @@ const property = (owner, name) => {
 };
 const parentNodeOf = property(Node, "parentNode");
 
+export const matches = (element, selector) => Element.prototype.matches.call(element, selector);
+
+export const attributePairs = (element) => element.getAttributeNames().map((name) => [name, element.getAttribute(name)]);
+
 export function parentOf(node) {
   const parent = parentNodeOf(node);
   return parent instanceof ShadowRoot ? parent.host : parent;
@@ -41,7 +45,8 @@ export function elementAt(xpath) {
   let node = document;
   for (const step of xpath.match(/\/[^/]+/g) ?? []) {
     const stepOf = stepCounter();
-    node = step === SHADOW_STEP ? shadowOf(node) : [...node.children].find((child) => stepOf(child) === step);
+    const isStep = (child) => child.nodeType === Node.ELEMENT_NODE && stepOf(child) === step;
+    node = step === SHADOW_STEP ? shadowOf(node) : [...node.childNodes].find(isStep);
     if (!node) return null;
   }
   return node;

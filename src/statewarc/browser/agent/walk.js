@@ -1,5 +1,7 @@
 // A walk over what a reader can see of this document, and the content of each element.
 
+import { pictureOn } from "./canvas.js";
+import { hiddenFieldOf } from "./fields.js";
 import { SHADOW_STEP, shadowOf, stepCounter } from "./tree.js";
 
 const NON_TEXT = "\x1f";
@@ -9,6 +11,7 @@ const INLINE = new Set(
 );
 const OPAQUE = new Set(["select", "textarea", "iframe", "frame", "video", "audio", "canvas", "noscript"]);
 const SOURCED = new Set(["img", "video", "audio", "embed", "iframe", "frame"]);
+const BACKGROUND = /url\((?!["']?blob:)[^)]*/;
 const ARIA_STATES = ["aria-expanded", "aria-selected", "aria-checked", "aria-pressed", "aria-sort"];
 
 export const tidy = (text) => text.replace(/\s+/g, " ").trim();
@@ -32,9 +35,12 @@ function nonText(element) {
   else if (SOURCED.has(tag)) content = (element.getAttribute("src") ?? "").replace(/^blob:.*/, "").slice(0, 2000);
   else if (tag === "input" || tag === "select" || tag === "textarea") content = `${tag}=${fieldValue(element)}`;
   else if (tag === "button") content = tag;
+  else if (tag === "label") content = hiddenFieldOf(element)?.checked ? "checked" : "";
+  else if (tag === "canvas") content = pictureOn(element);
   else if (tag === "path") content = element.getAttribute("d") ?? "";
   if (element.disabled === true) content += " disabled";
   if (element.hasAttributes()) {
+    content += BACKGROUND.exec(element.getAttribute("style") ?? "")?.[0].slice(0, 2000) ?? "";
     for (const name of ARIA_STATES) {
       const state = element.getAttribute(name);
       if (state && state !== "false" && state !== "none") content += ` ${name}=${state}`;
