@@ -33,7 +33,8 @@ def test_a_limit_holds_and_is_reported(tmp_path, limit, states):
 
 @pytest.mark.parametrize("limit", ["max_page_time", "max_time"])
 def test_a_limit_on_time_ends_an_endless_page_cleanly(tmp_path, limit):
-    script = "let n = 1e6; $('button').onclick = () => $('#out').textContent = (n++).toString(26).replace(/\\d/g, (d) => 'qrstuvwxyz'[d])"
+    script = """let n = 1e6; const word = () => (n++).toString(26).replace(/\\d/g, (d) => 'qrstuvwxyz'[d]);
+        $('button').onclick = () => $('#out').textContent = word()"""
     crawled = explore(
         tmp_path, app("<button>Next</button>", script), max_states=10**6, max_action_depth=10**6, **{limit: 4}
     )

@@ -112,7 +112,7 @@ WAYS = {
     "imported module": ("<button>More</button>", "$('button').onclick = () => import('/more.js')"),
     "script element": (
         "<button>More</button>",
-        "$('button').onclick = () => document.head.append(Object.assign(document.createElement('script'), {src: '/more.js'}))",
+        "$('button').onclick = () => document.head.appendChild(document.createElement('script')).src = '/more.js'",
     ),
     "database": (
         "<button>More</button>",
@@ -200,7 +200,8 @@ def test_a_route_that_only_another_page_links_to_is_a_state(tmp_path):
 
 
 def test_a_consent_wall_is_refused(tmp_path):
-    wall = "<div id=w style='position: fixed; inset: 0'>We use cookies. <button id=y>Accept all</button><button id=n>Reject all</button></div>"
+    wall = """<div id=w style='position: fixed; inset: 0'>We use cookies.
+        <button id=y>Accept all</button><button id=n>Reject all</button></div>"""
     script = """$('#y').onclick = () => { show('tracker'); $('#w').remove() }; $('#n').onclick = () => $('#w').remove();
         $('#x').onclick = () => $('#w') || show('it')"""
     crawled = explore(tmp_path, app(wall + "<button id=x>More</button>", script))
