@@ -1,16 +1,23 @@
 """A page can neither be harmed by the crawl nor stop it."""
 
+import asyncio
 import os
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
-from browsing import app, explore
+from browsing import DEFAULTS, app, explore
 from sites import Page, serve
 
-from statewarc import InputError, StatewarcError
+from statewarc import InputError, Settings, StatewarcError
 from statewarc.browser import launch, session
+from statewarc.browser.engines import choose_engine
+from statewarc.browser.page import Page as Shown
 from statewarc.explore import explorer
+from statewarc.model.graphs import Luck
+from statewarc.model.settings import Site
+from statewarc.model.views import Step
 
 HONEST = "<button onclick=\"show('it')\">More</button>"
 
@@ -125,3 +132,18 @@ def test_with_no_chromium_the_light_engine_stands_in_and_the_report_says_so(tmp_
     assert crawled.shows("content of it")
     assert "using the light engine" in caplog.text
     assert "light engine: no CSS hover" in str(crawled.report)
+
+
+@pytest.mark.parametrize("turns", range(1, 6))
+async def test_a_browser_that_is_cancelled_as_it_starts_leaves_nothing_behind(tmp_path, monkeypatch, turns):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    tab = choose_engine(Settings(**DEFAULTS)).tab()
+    tab.show(Shown("http://127.0.0.1/", None, Luck(0, 0), Site(url="")))
+    step = asyncio.create_task(tab.perform(Step(load=True)))
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    step.cancel()
+    await asyncio.wait([step])
+    await asyncio.sleep(0.5)  # Time for a browser that survived to write its profile.
+    assert list(tmp_path.iterdir()) == []
+    assert not browsers_of_ours()

@@ -60,16 +60,16 @@ class Browser(asyncio.SubprocessProtocol):
     @asynccontextmanager
     async def starting(self, shell: str, options: Sequence[str], **environment: str) -> AsyncIterator[None]:
         """Run the program as `"$@"` of the shell command, which must end when its input does. The block connects."""
+        command = ("/bin/sh", "-c", _KEEPER.format(shell), "sh", self.folder, self._program, *options)
+        env = os.environ | {"TMPDIR": self.folder} | environment
+        loop = asyncio.get_running_loop()
+        spawn = loop.create_task(loop.subprocess_exec(lambda: self, *command, start_new_session=True, env=env))
         try:
-            await asyncio.get_running_loop().subprocess_exec(
-                lambda: self,
-                *("/bin/sh", "-c", _KEEPER.format(shell), "sh", self.folder, self._program, *options),
-                start_new_session=True,
-                env=os.environ | {"TMPDIR": self.folder} | environment,
-            )
+            await asyncio.shield(spawn)  # Cancelled halfway, it would kill the shell and leave the browser.
             async with asyncio.timeout(_START_SECONDS):
                 yield
         except BaseException as error:
+            await asyncio.wait([spawn])
             await self.stop()
             if isinstance(error, BrowserGoneError | CommandError | TimeoutError):
                 said = self._last_words.decode(errors="replace").strip().rpartition("\n")[2] or "it gave no reason"

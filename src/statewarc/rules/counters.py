@@ -22,6 +22,8 @@ _CALLBACK_NAME = re.compile(r"_*+(\w*callback|jsonp\w*|cb)", re.I)
 _PLAIN_VALUE = re.compile(r"[\w$.-]+", re.ASCII)
 _JSONP_START = re.compile(r"\s*+(?:/\*\*/\s*)?(?:typeof ([\w$.]+) === 'function' && )?([\w$.]+)\s*\(")
 _LARGEST_ANSWER = 2**24
+_MOST_QUESTIONS = 50_000
+"""One that is forgotten is only asked again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,7 @@ class CounterAware:
         for capture in captures:
             if capture.status == 200 and (counted := _counted(capture.request)):
                 self._answered.setdefault(counted.question, {})[counted.counter.value] = None
+        self._room = len(self._answered) + _MOST_QUESTIONS
 
     def key(self, request: Request) -> str:
         if (counted := _counted(request)) and self._verdicts.get(counted.endpoint) and (twin := self._twin(counted)):
@@ -132,6 +135,8 @@ class CounterAware:
         if rest is None:
             return
         digest = hashlib.sha256(rest).digest()
+        if len(self._answered) >= self._room:
+            del self._answered[next(iter(self._answered))]
         answered = self._answered.setdefault(counted.question, {})
         answered[counted.counter.value] = digest
         # One difference refutes it for good, so a real number is not taken for a counter on the strength of a gap.
