@@ -5,7 +5,15 @@ import pytest
 
 NEEDS_CHROMIUM = (
     *("CSS hover", "inner box scrolled", "animation's end", "frame_of_another_origin", "download", "sendBeacon"),
-    *("mouse enter", "SVG", "editable", "server_sent_events", "a_missing_browser", "a_browser_that_cannot_start"),
+    *(
+        "mouse enter",
+        "SVG",
+        "editable",
+        "modal_dialog",
+        "server_sent_events",
+        "a_missing_browser",
+        "a_browser_that_cannot_start",
+    ),
 )
 
 

@@ -131,3 +131,11 @@ def test_an_app_is_not_explored_again_under_each_address_that_it_gives_itself(tm
         tabs=1,
     )
     assert sorted(state["text"].split()[0] for state in crawled.states) == ["Enter", "Home", "content"]
+
+
+def test_what_lies_behind_a_modal_dialog_is_not_multiplied_with_it(tmp_path):
+    tabs = "".join(f"<button onclick=\"show('{name}')\">{name}</button>" for name in ("ant", "bee", "cat"))
+    dialog = """<button onclick="out.textContent = 'Help is open'; help.hidden = false">Help</button>
+        <div id=help hidden style='position: fixed; inset: 0'>Advice</div>"""
+    crawled = explore(tmp_path, app(tabs + dialog))
+    assert sum("Advice" in state["text"] for state in crawled.states) == 1

@@ -68,7 +68,9 @@ class Independence:
         """Fire or spare an inherited action. Returns whether it is spared."""
         key, control = evidence.key, node.controls[evidence.key]
         pair = (control.pattern, entry.control.pattern)
-        if not evidence.failed:
+        if control.covered and not evidence.control.covered:
+            self._spared[control.pattern, "a dialog"].append((node, key))
+        elif not evidence.failed:
             if pair in self._entangled or self._is_touched(node, entry, evidence):
                 self._fire(node, key)
                 return False

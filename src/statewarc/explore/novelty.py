@@ -18,6 +18,7 @@ _CALENDAR = (
 _FIGURE = re.compile(rf"-?\d+(?:[.,:/-]\d+)*|{_CALENDAR}", re.I)
 _DATE = re.compile(rf"\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}}|(?:\d\d? )?(?:{_CALENDAR})(?: \d\d?\b)?", re.I)
 _YEAR = re.compile(r"(19|20)\d\d")
+_TIME_STAMP = re.compile(r"\d\d:\d\d:\d\d")
 _FIGURES_IN_ROWS = 5
 _FEW_LINES = 3
 
@@ -47,6 +48,8 @@ class Seen:
         """A new answer to an old request is news only if it shows: it may differ in nothing but a time stamp."""
         new = {content for _, content in pieces} - self._contents
         has_new_data = bool(payloads - self._payloads)
+        if not has_new_data and len(stamps := {each for each in new if _TIME_STAMP.search(each)}) <= _FEW_LINES:
+            new -= {each for each in stamps if _wording(each) in self._wordings}  # The page's own clock wrote them.
         if any(_wording(content) not in self._wordings for content in new):
             return Novelty.BATCH if asked_before and has_new_data and len(new) <= _FEW_LINES else Novelty.WORDS
         figures = [figure for content in new for figure in _FIGURE.findall(_DATE.sub("", content))]

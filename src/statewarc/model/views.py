@@ -37,6 +37,8 @@ class Control:
     href: str = ""
     overlay: str = ""
     """The opening words of the dialog or fixed banner that holds the control."""
+    covered: bool = False
+    """A modal dialog lies over it."""
     gate: bool = False
     """It dismisses a wall, so it goes before all others."""
     barred: str = ""

@@ -1,6 +1,6 @@
 // Finding the actions that this document offers.
 
-import { attributesOf, hooksOf, labelOf, overlayFinder, patternOf, rowOf } from "./describe.js";
+import { attributesOf, backdrop, hooksOf, labelOf, overlayFinder, patternOf, rowOf } from "./describe.js";
 import { fieldActions, groupOf, hiddenFieldOf, takesInput } from "./fields.js";
 import { LEAVING, staysHere } from "./guards.js";
 import { cssHoverTargets } from "./hover.js";
@@ -189,6 +189,7 @@ export class ControlFinder {
   /** The controls, as the crawler wants them. A field that no script hears or reads is none. */
   controls() {
     const overlayOf = overlayFinder();
+    const cover = backdrop();
     const controls = this.#found.flatMap(({ element, event, value, guess, unheard, hook, label = labelOf(element) }) => {
       const group = event === "submit" ? element : matches(element, `${PRESSABLE}, select, textarea`) && groupOf(element);
       const isRead = Boolean(group) && this.#scriptedGroups.has(group);
@@ -203,6 +204,7 @@ export class ControlFinder {
         group: isRead ? this.#xpaths.get(group) ?? "" : "",
         href: typeof element.href === "string" ? element.href : "",
         overlay: event === "click" ? overlayOf(element) : "",
+        covered: Boolean(cover) && !cover.contains(element) && !overlayOf(element),
         avoided: isAvoided(element),
         rules: rulesFitting(element),
       };

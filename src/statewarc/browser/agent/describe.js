@@ -64,6 +64,13 @@ export function overlayFinder() {
   };
 }
 
+/** The fixed element that covers the whole window, as the backdrop of a modal dialog does. */
+export function backdrop() {
+  const corners = [[1, 1], [innerWidth - 2, innerHeight - 2]];
+  const [one, other] = corners.map(([x, y]) => [...lineOf(document.elementFromPoint(x, y))]);
+  return one.find((node) => node !== document && other.includes(node) && getComputedStyle(node).position === "fixed");
+}
+
 /** The words of the row that holds one of several look-alike controls: all that is around it and no neighbour. */
 export function rowOf(element, neighbours) {
   let row = element;

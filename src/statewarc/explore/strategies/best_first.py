@@ -32,6 +32,10 @@ class BestFirst:
     def choose(self, chart: Chart, at: Node | None) -> tuple[Node, Key]:
         for node in chart.nodes[len(self._interest) :]:
             self._learn(node)
+        if at and at.entry and (guess := next((key for key, each in at.todo.items() if each.guess), None)):
+            # A guess mostly does nothing. Now that costs one event, and later it would cost the way back here.
+            self._tried[at.todo[guess].pattern] += 1
+            return self._frontier.take(at, guess)
         router = Router(at)
         offers = {node: self._offer(node, router.cost(node)) for node in self._frontier.shortlist(chart, router)}
         node = max(offers, key=lambda node: offers[node][0])
