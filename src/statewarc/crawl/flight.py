@@ -1,7 +1,7 @@
 """The browser's share of one page: as many tabs on its graph as can be kept busy, until it is done or time is up."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 from time import monotonic
 
@@ -65,7 +65,10 @@ class Flight:
                 if self._asking:
                     self._asking.cancel()
                 if explorer.may_restore and not explorer.ended and (doubts := doubtful_paths(explorer.chart)):
-                    crew.start(self._check_paths(doubts))
+                    is_much = explorer.chart.has_misled and len(doubts) > _TRIALS_PER_TAB and self._pool.has_spare
+                    shared = iter(doubts)
+                    for _ in range(most_tabs if is_much else 1):
+                        crew.start(self._check_paths(shared))
                 while crew and not explorer.ended:
                     await crew.wait()
         finally:
@@ -106,7 +109,7 @@ class Flight:
             while await pilot.advance():
                 self._stirred.set()
 
-    async def _check_paths(self, doubts: list[tuple[Node, Actions]]) -> None:
+    async def _check_paths(self, doubts: Iterator[tuple[Node, Actions]]) -> None:
         async with self._pool.tab(self._page) as tab:
             await Pilot(tab, self._explorer, self.effort).check_paths(doubts)
 
