@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from statewarc.explore.explorer import Explorer, Method
 from statewarc.explore.graph import finished_graph
+from statewarc.explore.kin import Kin
 from statewarc.explore.lessons import Lessons
 from statewarc.explore.paths import doubtful_paths
 from statewarc.explore.pilot import Effort, Pilot
@@ -134,6 +135,7 @@ class Run:
     graph: PageGraph
     effort: Effort
     clicked: list[str]
+    kin: Kin
 
     @property
     def lines(self) -> set[str]:
@@ -153,7 +155,7 @@ def explore(site: Site, how: Method | None = None, *, tabs=1, seed=0, tab=Played
     explorer, effort, dice = kind(url, how or method()), Effort(), random.Random(seed)
     played = [tab(site) for _ in range(tabs)]
     asyncio.run(_fly(explorer, [Pilot(_Slow(one, dice) if tabs > 1 else one, explorer, effort) for one in played]))
-    return Run(finished_graph(explorer), effort, [label for one in played for label in one.clicked])
+    return Run(finished_graph(explorer), effort, [label for one in played for label in one.clicked], explorer.as_kin())
 
 
 async def _fly(explorer: Explorer, pilots: list[Pilot]) -> None:

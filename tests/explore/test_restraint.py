@@ -7,7 +7,7 @@ from explore.played import STRATEGIES, Button, Site, Text, explore, method, word
 
 from statewarc.explore.explorer import STOP_RULE, USELESS
 from statewarc.explore.lessons import Lessons
-from statewarc.explore.restraint import ONLY_FIGURES
+from statewarc.explore.restraint import DONE_ELSEWHERE, ONLY_FIGURES
 from statewarc.model.graphs import OmissionKind
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
@@ -118,3 +118,32 @@ def test_the_users_stop_rule_keeps_a_state_without_exploring_it():
     run = explore(pager(word), method(stop=lambda node: word(3) in node.view.text))
     assert [state.explored for state in run.graph.states] == [True, True, True, False]
     assert run.omitted == {STOP_RULE: 1}
+
+
+def app_entered_at(route: str, answer) -> Site:
+    def show(opened):
+        yield Text("h1", route)
+        yield Button("a", f"all about {route}", "own")
+        yield Text("aside", f"the story of {route}" * (opened == "own"))
+        for n in range(20):
+            yield Button(f"div[{n}]/button", word(n), n)
+            yield Text(f"div[{n}]/p", answer(n) * (opened == n))
+
+    return Site(None, show)
+
+
+def test_a_deep_link_into_an_explored_app_costs_only_what_is_new_behind_it():
+    def answer(n):
+        return f"answer {word(n)}"
+
+    first = explore(app_entered_at("home", answer))
+    second = explore(app_entered_at("unlisted", answer), method(kin=first.kin))
+    assert "the story of unlisted" in second.lines
+    assert len(second.graph.states) <= 6 < 20 < len(first.graph.states)
+    assert second.omitted[DONE_ELSEWHERE] >= 18
+
+
+def test_controls_that_show_something_else_under_another_route_are_all_fired_there():
+    first = explore(app_entered_at("home", lambda n: f"answer {word(n)}"))
+    second = explore(app_entered_at("unlisted", lambda n: f"riddle {word(n)}"), method(kin=first.kin))
+    assert {f"riddle {word(n)}" for n in range(20)} <= second.lines

@@ -18,6 +18,7 @@ from statewarc.explore.equivalence import equivalence_named
 from statewarc.explore.explorer import Explorer, Method
 from statewarc.explore.graph import finished_graph
 from statewarc.explore.hooked import with_hooks
+from statewarc.explore.kin import Kin
 from statewarc.explore.lessons import Lessons
 from statewarc.explore.strategies import strategy_named
 from statewarc.explore.sweep import Sweep
@@ -41,6 +42,7 @@ from statewarc.rules.urls import normalise, without_fragment
 _SAMPLED_SHARE = 1 / 50
 _LARGEST_SAMPLE = 3
 _ADDRESSES_KEPT = 10_000
+_APPS_KEPT = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,8 @@ class Means:
     borrow: Borrow | None
     routed: Recent[str, Mapping[str, str]] = field(default_factory=lambda: Recent(_ADDRESSES_KEPT))
     """For each address that an explored page gave itself by a route, that page's states: their ids, by digest."""
+    kin: Recent[str, Kin] = field(default_factory=lambda: Recent(_APPS_KEPT))
+    """Likewise, for the latest few."""
 
     def page(self, url: str, luck: Luck, cookies: tuple[Cookie, ...]) -> Page:
         site, agent, storage = rules_for(url, self.settings), self.gateway.user_agent, self.gateway.storage
@@ -84,6 +88,7 @@ class Survey:
             masking=settings.equivalence != "exact",
             known_elsewhere=self._known_elsewhere,
             is_trivial=is_trivial,
+            kin=self._means.kin.get(_address(self._page.url)) or Kin(),
         )
         self._explorer = (Sweep if settings.mode == "script" else Explorer)(
             self._page.url, with_hooks(method, self._means.hooks)
@@ -97,7 +102,9 @@ class Survey:
     def _note_routes(self, graph: PageGraph) -> None:
         ids = {state.digest: state.id for state in graph.states}
         views = (ending.view for _, ending in self._explorer.journal if not isinstance(ending, str))
+        kin = self._explorer.as_kin()
         for address in {_address(view.url) for view in views if view} if ids else ():
+            self._means.kin[address] = kin
             self._means.routed[address] = {**known, **ids} if (known := self._means.routed.get(address)) else ids
 
     @property

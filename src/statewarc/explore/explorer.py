@@ -2,15 +2,16 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from statewarc.explore.chart import Chart
 from statewarc.explore.echoes import Echoes
 from statewarc.explore.independence import Independence
+from statewarc.explore.kin import Kin
 from statewarc.explore.lessons import Lessons
 from statewarc.explore.masks import may_show_luck
 from statewarc.explore.nodes import Key, Node, Result, keyed
-from statewarc.explore.novelty import Novelty, Seen
+from statewarc.explore.novelty import Novelty
 from statewarc.explore.omissions import Tally
 from statewarc.explore.restraint import Restraint
 from statewarc.explore.strategies import Strategy
@@ -51,6 +52,7 @@ class Method:
     """The id of another page's state with that address and digest."""
     is_trivial: Callable[[str, str], bool] = lambda one, other: False
     """Whether two texts differ only in such things as times and tokens."""
+    kin: Kin = field(default_factory=Kin)
 
 
 class Explorer:
@@ -73,14 +75,18 @@ class Explorer:
         """How each of them loses a browser."""
         self._browsers_lost = 0
         self._urgent = deque([Trial()])
-        self._restraint = Restraint()
-        self._seen = Seen()
+        self._restraint = Restraint(method.kin.controls)
+        self._seen = method.kin.seen.copy()
         self._echoes = Echoes(self.chart, method.is_trivial)
         self._word = ""
 
     @property
     def backlog(self) -> int:
         return 0 if self.ended else len(self._urgent) + sum(len(node.todo) for node in self.chart.open)
+
+    def as_kin(self) -> Kin:
+        fired = (key for node in self.chart.nodes for key in node.results)
+        return Kin(self._seen, {*self.method.kin.controls, *fired})
 
     def next_trial(self, at: Node | None) -> Trial | None:
         """What a tab that shows that state should do. None: nothing, unless a trial under way finds more."""

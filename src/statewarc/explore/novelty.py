@@ -44,6 +44,11 @@ class Seen:
         self._wordings: set[str] = set()
         self._payloads: set[str] = set()
 
+    def copy(self) -> "Seen":
+        twin = Seen()
+        twin._contents, twin._wordings, twin._payloads = set(self._contents), set(self._wordings), set(self._payloads)
+        return twin
+
     def judge(self, pieces: Iterable[Piece], payloads: Set[str], *, asked_before: bool = False) -> Novelty:
         """A new answer to an old request is news only if it shows: it may differ in nothing but a time stamp."""
         new = {content for _, content in pieces} - self._contents

@@ -1,6 +1,7 @@
 """Knowing when to stop: the states not worth exploring, and the actions that have stopped finding anything."""
 
 from collections import Counter, defaultdict
+from collections.abc import Set
 
 from statewarc.explore.nodes import Key, Node, Result
 from statewarc.explore.novelty import Novelty
@@ -9,6 +10,7 @@ from statewarc.model.actions import Event
 ONLY_FIGURES = "states that bring only new numbers or dates"
 ONLY_COMBINATIONS = "states that only recombine what was seen"
 BARREN = "the action kept leading to known states"
+DONE_ELSEWHERE = "the action was tried under another route of the app, and its kind shows nothing new here"
 
 _FRESH = (Novelty.WORDS, Novelty.ROWS, Novelty.BATCH)
 _FREE_STALE_STATES = 40
@@ -18,11 +20,14 @@ _SMALL_PAGE = 150
 """Results. Up to here, trying everything is cheap."""
 _BARREN_RUN = 6
 _BARREN_RUN_OF_A_PATTERN = 10
+_BARREN_RUN_OF_THE_FAMILIAR = 2
 _MOST_TYPING = 2
 
 
 class Restraint:
-    def __init__(self) -> None:
+    def __init__(self, familiar: Set[Key]) -> None:
+        """`familiar`: the controls that were fired under other routes of the app."""
+        self._familiar = familiar
         self._novel = 0
         self._stale: defaultdict[Novelty, set[Node]] = defaultdict(set)
         self._results = 0
@@ -39,7 +44,7 @@ class Restraint:
             added = max(novelty.value, _WAIT_STALENESS * is_wait)
             node.staleness = entry.source.staleness + added if added else 0
         reason = ONLY_COMBINATIONS if novelty is Novelty.NOTHING else ONLY_FIGURES
-        if node.staleness > 0.999:
+        if node.staleness > 0.999 or (novelty is Novelty.NOTHING and entry and entry.key in self._familiar):
             return reason
         if novelty in _FRESH or (novelty is Novelty.FIGURES and entry and entry.fetched):
             self._novel += 1
@@ -75,11 +80,20 @@ class Restraint:
             return "the field was filled twice on the way here"
         # The same again, where it has just shown something new, turns the next page or else leads back.
         goes_on = node.entry and node.entry.key == key and node.staleness < Novelty.FIGURES.value
-        return BARREN if not goes_on and self._is_barren(node, key) else ""
+        if goes_on:
+            return ""
+        if key in self._familiar and self._barren_tries(node, key) >= _BARREN_RUN_OF_THE_FAMILIAR:
+            return DONE_ELSEWHERE
+        return BARREN if self._is_barren(node, key) else ""
+
+    def _barren_tries(self, node: Node, key: Key) -> int:
+        """How often its kind has acted, if that has never brought anything."""
+        pattern = node.controls[key].pattern
+        return 0 if pattern in self._fruitful else self._tries[pattern]
 
     def _is_barren(self, node: Node, key: Key) -> bool:
         pattern = node.controls[key].pattern
-        if pattern not in self._fruitful and self._tries[pattern] >= _BARREN_RUN_OF_A_PATTERN:
+        if self._barren_tries(node, key) >= _BARREN_RUN_OF_A_PATTERN:
             return True  # Such as an arrow that does what the heading beside it does.
         if self._results <= _SMALL_PAGE:
             return False
