@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from fastwarc.warc import ArchiveIterator, WarcRecordType
+from warcio.archiveiterator import ArchiveIterator
 
 from bench.racing import BenchError, Contender
 from statewarc import Collection
@@ -24,8 +24,9 @@ def urls_in_warcs(folder: Path) -> int:
     urls = set()
     for path in folder.rglob("*.warc.gz"):
         with path.open("rb") as file:
-            records = ArchiveIterator(file, WarcRecordType.response | WarcRecordType.revisit)
-            urls |= {each.headers["WARC-Target-URI"] for each in records if each.http_headers.status_code == 200}
+            for record in ArchiveIterator(file):
+                if record.rec_type in ("response", "revisit") and record.http_headers.get_statuscode() == "200":
+                    urls.add(record.rec_headers["WARC-Target-URI"])
     return len(urls)
 
 

@@ -101,7 +101,7 @@ class OneButtonBrowsers:
     def wind_up(self, reason: str) -> None:
         """An exploration is one request, which cannot be cut short."""
 
-    async def explore(self, url: str, content: Any, payload: str) -> PageGraph:
+    async def explore(self, url: str, served: Reply) -> PageGraph:
         origin = "/".join(url.split("/")[:3])
         click = Action(Event.CLICK, "/html/body/button", "More", tag="button", attributes=(("class", "more"),))
         cause = Cause(Purpose.AJAX, url, actions=(click,), in_browser=True)

@@ -128,6 +128,7 @@ def test_a_config_is_read_however_it_was_saved(tmp_path, mark, encoding, line_en
         ("exclude = ['a{99999999999999999999}']", "repeats too often"),
         pytest.param(f"exclude = ['{'(' * 3000}']", "nested too deeply", id="deep pattern"),
         pytest.param("max_pages = " + "9" * 5000, "a number too long", id="long number"),
+        pytest.param("delay = 0x" + "f" * 5000, "a number too long", id="long hexadecimal number"),
     ],
 )
 def test_a_mistake_in_a_config_is_named_with_its_remedy(tmp_path, text, message):

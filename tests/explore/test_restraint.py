@@ -114,6 +114,21 @@ def test_what_a_templates_first_pages_teach_spares_its_later_ones():
     assert len(runs[-1].clicked) <= 1
 
 
+def test_a_useless_button_is_known_again_wherever_it_stands_but_only_by_its_label():
+    def page(place):
+        return Site(None, lambda state: [
+            *(Button(f"{place}[{n}]/span", "Copy", None) for n in range(20)),
+            Button(f"{place}-aside/span", f"Open {place}", "open"),
+            Text("p", "Found" * (state == "open")),
+        ])  # fmt: skip
+
+    lessons = Lessons()
+    runs = [explore(page(word(n)), method(lessons=lessons), url=f"http://played.example/{n}") for n in range(6)]
+    assert runs[0].clicked.count("Copy") >= 20
+    assert runs[-1].clicked.count("Copy") <= 2
+    assert all("Found" in run.lines for run in runs)
+
+
 def test_the_users_stop_rule_keeps_a_state_without_exploring_it():
     run = explore(pager(word), method(stop=lambda node: word(3) in node.view.text))
     assert [state.explored for state in run.graph.states] == [True, True, True, False]

@@ -56,7 +56,9 @@ def _read(file: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"cannot read the config file {file}: {error.strerror}") from None
     try:
-        return _anchored(tomllib.loads(text), file.parent)
+        values = tomllib.loads(text)
+        repr(values)  # The parser puts no limit on a hexadecimal number, but a message about it would.
+        return _anchored(values, file.parent)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file} is not valid TOML: {error}{_remedy(text, str(error))}") from None
     except ValueError:

@@ -16,14 +16,15 @@ from statewarc.crawl.sampling import Template
 from statewarc.crawl.survey import Means, Survey
 from statewarc.gateway import Gateway
 from statewarc.model.bounded import Recent
-from statewarc.model.captures import Cookie, Purpose
+from statewarc.model.captures import Cookie, Purpose, Reply
 from statewarc.model.graphs import Luck, Omission, OmissionKind, PageGraph
 from statewarc.model.hooks import Hooks
+from statewarc.model.links import Role
 from statewarc.model.protocols import Tab
 from statewarc.model.settings import Exploring
 from statewarc.model.views import Exchange
-from statewarc.rules.content import Content
 from statewarc.rules.counters import CounterAware
+from statewarc.rules.served import content_of
 from statewarc.rules.templates import Build, build_of
 from statewarc.warc.reader import StoredBody
 
@@ -80,11 +81,11 @@ class Browsers:
         for survey in self._surveys:
             survey.end(reason)
 
-    async def explore(self, url: str, content: Content, payload: str) -> PageGraph:
-        """`payload` is the digest of the page as served. A graph with no root leaves the page at that."""
+    async def explore(self, url: str, served: Reply) -> PageGraph:
+        """A graph with no root leaves the page as it was served."""
         if self._ended:
             return PageGraph(url, "", (), omissions=(Omission(OmissionKind.LIMIT, self._ended),))
-        build = build_of(url, self._payload(payload) or b"")
+        build = build_of(url, served.body.read(_LARGEST_PAYLOAD) or b"")
         template = self._templates[build.template] = self._templates.get(build.template) or Template()
         memory = unpack(self._ledger.recall(url))
         if self._spares(url, build, template, memory):
@@ -96,12 +97,16 @@ class Browsers:
         finally:
             self._surveys.remove(survey)
         self._states_done += len(graph.states)
+        content = content_of(served, Role.PAGE)
         for spared in template.learn(build, content, graph, self._read_scripts(template, survey.exchanges())):
             self._ledger.remember(spared, pack(Memory()))
             self._regret(spared)
+        omissions = list(graph.omissions)
         if graph.loads and (caveat := self._engine().kind.caveat):
-            return replace(graph, omissions=(*graph.omissions, Omission(OmissionKind.SKIPPED, caveat)))
-        return graph
+            omissions.append(Omission(OmissionKind.SKIPPED, caveat))
+        if graph.root and content.problem:
+            omissions.append(Omission(OmissionKind.FAILURE, content.problem))
+        return replace(graph, omissions=tuple(omissions))
 
     def _spares(self, url: str, build: Build, template: Template, memory: Memory) -> bool:
         """A page stays in the lane that it was in last time, so that a graph changes only when the site does."""

@@ -9,12 +9,11 @@ from statewarc.catalog.frontier import Job
 from statewarc.crawl.intake import Intake
 from statewarc.crawl.records import Records, cause_for, request_for
 from statewarc.model.captures import Miss, Reply
-from statewarc.model.graphs import Omission, OmissionKind, PageGraph
-from statewarc.model.links import Role, Visit
+from statewarc.model.graphs import PageGraph
+from statewarc.model.links import Visit
 from statewarc.model.protocols import Fetcher
-from statewarc.rules.content import Content
 from statewarc.rules.scope import Scope
-from statewarc.rules.served import content_of, page_links
+from statewarc.rules.served import page_links
 from statewarc.rules.urls import without_fragment
 from statewarc.warc.reader import StoredBody
 
@@ -23,7 +22,7 @@ class PageExplorer(Protocol):
     @property
     def states_found(self) -> int: ...
 
-    async def explore(self, url: str, content: Content, payload: str) -> PageGraph: ...
+    async def explore(self, url: str, served: Reply) -> PageGraph: ...
 
     def wind_up(self, reason: str) -> None: ...
 
@@ -33,7 +32,7 @@ class NoBrowsers:
 
     states_found = 0
 
-    async def explore(self, url: str, content: Content, payload: str) -> PageGraph:
+    async def explore(self, url: str, served: Reply) -> PageGraph:
         return PageGraph(url, "", ())
 
     def wind_up(self, reason: str) -> None:
@@ -61,16 +60,15 @@ class Exploration:
         visit, exploring = job.visit, self._records.ledger.pages.exploring
         if isinstance(served := await self._served(visit), Miss):
             return False
-        content = content_of(served, Role.PAGE)
         # The routes of one document take turns, so that each finds the states of those before it known.
         async with self._turns.setdefault(without_fragment(visit.url), asyncio.Lock()):
             exploring.add(visit.url)
             try:
-                graph = await self._browsers.explore(visit.url, content, served.capture.digest)
+                graph = await self._browsers.explore(visit.url, served)
             finally:
                 exploring.discard(visit.url)
             if graph.root:
-                self._keep(visit, graph, content)
+                self._keep(visit, graph)
             else:
                 self._records.omitted(visit.url, graph.omissions)  # the page stays as it was served
         return False
@@ -82,10 +80,9 @@ class Exploration:
                 return Reply(capture, StoredBody(self._records.warcs.shelf, capture.original.location))
         return await self._gateway.fetch(request, cause_for(visit))
 
-    def _keep(self, visit: Visit, graph: PageGraph, content: Content) -> None:
+    def _keep(self, visit: Visit, graph: PageGraph) -> None:
         for state in graph.states:
             self._intake.follow(visit, state.links, f"{state.title} {state.text}")
         states = tuple(replace(state, links=page_links(state.links, self._scope)) for state in graph.states)
-        problems = (Omission(OmissionKind.FAILURE, content.problem),) if content.problem else ()
-        self._records.explored(replace(graph, url=visit.url, states=states, omissions=graph.omissions + problems))
+        self._records.explored(replace(graph, url=visit.url, states=states))
         self._states_kept += len(states)

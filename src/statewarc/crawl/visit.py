@@ -6,6 +6,7 @@ from statewarc.catalog.crawls import MAX_PAGES
 from statewarc.catalog.frontier import Job
 from statewarc.crawl.intake import ESCAPED_FRAGMENT, MOST_HOPS, Intake
 from statewarc.crawl.quota import Quota
+from statewarc.crawl.readers import Readers
 from statewarc.crawl.records import Records, cause_for, request_for
 from statewarc.gateway import Gateway
 from statewarc.model.captures import Capture, Fate, Miss, Reply
@@ -15,14 +16,21 @@ from statewarc.model.links import Link, Role, Visit
 from statewarc.model.settings import Settings
 from statewarc.rules.content import Content
 from statewarc.rules.scope import Scope
-from statewarc.rules.served import content_of, served_graph
+from statewarc.rules.served import served_graph
 from statewarc.rules.traps import TrapWatch
 from statewarc.rules.urls import host_of, normalise, origin_of
 
 
 class Visitor:
     def __init__(
-        self, settings: Settings, gateway: Gateway, records: Records, scope: Scope, intake: Intake, quota: Quota
+        self,
+        settings: Settings,
+        gateway: Gateway,
+        records: Records,
+        scope: Scope,
+        intake: Intake,
+        quota: Quota,
+        readers: Readers,
     ) -> None:
         self.quota = quota
         self._settings = settings
@@ -30,6 +38,7 @@ class Visitor:
         self._records = records
         self._scope = scope
         self._intake = intake
+        self._readers = readers
         self._traps = TrapWatch()
         self._mapped: set[str] = set()
 
@@ -57,8 +66,9 @@ class Visitor:
             self._intake.widen(visit.url)
         if visit.role is Role.PAGE:
             await self._find_sitemaps(visit)
+        content = await self._readers.content_of(reply, visit.role)
         is_old_page = self._records.ledger.pages.has(visit.url)
-        self._read(visit, reply, job.priority)
+        self._take_in(visit, reply.capture, content, job.priority)
         return not (is_old_page and visit.hops)
 
     async def _land(self, visit: Visit, priority: int) -> tuple[Visit, Reply] | None:
@@ -94,9 +104,7 @@ class Visitor:
             robots = Visit(f"{origin}/robots.txt", Role.INDEX, visit.depth)
             self._intake.follow(robots, [Link(url, Role.INDEX) for url in await self._gateway.sitemaps(visit.url)])
 
-    def _read(self, visit: Visit, reply: Reply, priority: int) -> None:
-        capture = reply.capture
-        content = content_of(reply, visit.role)
+    def _take_in(self, visit: Visit, capture: Capture, content: Content, priority: int) -> None:
         if content.is_html and visit.role is Role.INDEX:
             return  # an error page in place of a sitemap or feed
         is_page = content.is_html and capture.status == 200 and self._scope.contains(visit.url)

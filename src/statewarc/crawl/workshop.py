@@ -1,13 +1,14 @@
 """All that one machine needs to work shifts of one crawl, wired together."""
 
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from statewarc.crawl.exploration import Exploration, NoBrowsers, PageExplorer
 from statewarc.crawl.intake import Intake
 from statewarc.crawl.quota import LocalQuota, Quota
+from statewarc.crawl.readers import Readers
 from statewarc.crawl.records import Records
 from statewarc.crawl.shift import Worker
 from statewarc.crawl.visit import Visitor
@@ -43,7 +44,7 @@ class Workshop:
         self.intake = Intake(settings, self._scope, records)
 
     async def open(self, stack: AsyncExitStack, hooks: Hooks, sharing: Sharing) -> None:
-        """The stack closes the gateway and the browsers."""
+        """The stack closes the gateway, the browsers and the readers."""
         settings, records, scope = self._settings, self._records, self._scope
         gateway = self.gateway = Gateway(
             settings,
@@ -62,7 +63,9 @@ class Workshop:
             browsers = Browsers(settings, gateway, records, self.intake.explore_again, hooks, sharing.borrow)
             self.browsers = await stack.enter_async_context(browsers)
         quota = sharing.quota or LocalQuota(settings.max_pages, records.ledger.frontier.counted())
-        visitor = Visitor(settings, gateway, records, scope, self.intake, quota)
+        visitor = Visitor(
+            settings, gateway, records, scope, self.intake, quota, stack.enter_context(closing(Readers()))
+        )
         self.exploration = Exploration(self.browsers, gateway, records, scope, self.intake)
         self.workers = (
             Worker(records, visitor.visit, settings.connections, level_by_level=settings.max_depth is not None),

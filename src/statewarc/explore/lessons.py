@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from statewarc.explore.nodes import Result
 from statewarc.model.actions import Event
+from statewarc.model.bounded import Recent
 from statewarc.model.views import Control
 
 _DUDS_FOR_A_GUESS = 5
@@ -37,14 +38,14 @@ class _Record:
 class Lessons:
     def __init__(self) -> None:
         self._records: defaultdict[str, _Record] = defaultdict(_Record)
+        self._broad_records = Recent[tuple[str, ...], _Record](2000)
         self._rechecked: set[str] = set()
         self._rechecks_left = _RECHECKS
         self._spare_guesses = _SPARE_GUESSES
 
     def learn(self, page: str, result: Result, *, is_new: bool) -> None:
         control = result.control
-        for kind in (control.pattern, _broad_kind(control)) if control.guess else (control.pattern,):
-            record = self._records[kind]
+        for record in (self._records[control.pattern], self._broad_record(control)):
             record.has_acted |= not result.is_dud
             record.has_fetched |= result.fetched
             record.tries += 1
@@ -61,8 +62,15 @@ class Lessons:
             return False
         if is_bad_guess or record.is_useless_everywhere:
             return record.lets_pass()
-        broad = self._records[_broad_kind(control)]
-        return control.guess and not record.has_acted and broad.is_useless_everywhere and broad.lets_pass()
+        broad = self._broad_record(control)
+        return not (control.guess and record.has_acted) and broad.is_useless_everywhere and broad.lets_pass()
+
+    def _broad_record(self, control: Control) -> _Record:
+        """For the pattern wherever on the page it stands. Controls that surely react must say the same, too."""
+        action = control.action
+        kind = (action.event, control.pattern.rpartition("/")[2], "" if control.guess else f"{action.label}\n")
+        record = self._broad_records[kind] = self._broad_records.get(kind) or _Record()
+        return record
 
     def wants_recheck(self, pattern: str) -> bool:
         """Whether to see the effect of such a control under other luck. Restores find what this does not."""
@@ -76,8 +84,3 @@ class Lessons:
         """Masks belong to one page, so on the next the same must be looked for again."""
         self._rechecked.clear()
         self._rechecks_left = _RECHECKS
-
-
-def _broad_kind(control: Control) -> str:
-    """The pattern, wherever on the page the element stands."""
-    return f"{control.action.event} {control.pattern.rpartition('/')[2]}"

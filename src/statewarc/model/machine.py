@@ -8,13 +8,17 @@ _MOST_TABS = 16
 """One Python process keeps no more than this busy."""
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quota = _container_limit("cpu.max")
+    return min(count, -(-quota[0] // quota[1])) if len(quota) == 2 else count
+
+
 def tabs_that_fit() -> int:
     """One for each core and each GiB that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if len(quota := _container_limit("cpu.max")) == 2:
-        cores = min(cores, -(-quota[0] // quota[1]))
-    return max(1, min(cores, min([memory, *_container_limit("memory.max")]) // _BYTES_PER_TAB, _MOST_TABS))
+    return max(1, min(cores(), min([memory, *_container_limit("memory.max")]) // _BYTES_PER_TAB, _MOST_TABS))
 
 
 def _container_limit(name: str) -> list[int]:

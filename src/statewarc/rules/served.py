@@ -1,6 +1,7 @@
 """A page as it was served: the one state that it has when no browser opens it."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from statewarc.model.actions import Path
 from statewarc.model.captures import Reply
@@ -14,7 +15,22 @@ MOST_BYTES_READ = 64 * 2**20
 """Of one body, once decoded. The largest legal sitemap has 50 MB."""
 
 
+class Material(NamedTuple):
+    """The arguments of `read_content`."""
+
+    url: str
+    content_type: str
+    data: bytes
+    role: Role
+
+
 def content_of(reply: Reply, role: Role) -> Content:
+    material = material_of(reply, role)
+    return material if isinstance(material, Content) else read_content(*material)
+
+
+def material_of(reply: Reply, role: Role) -> Material | Content:
+    """What there is to read; or, if there is nothing, the content that says why."""
     url, content_type = reply.capture.request.url, reply.capture.headers.get("Content-Type")
     if not is_readable(content_type, url, role):
         return Content()
@@ -24,7 +40,7 @@ def content_of(reply: Reply, role: Role) -> Content:
         return Content(problem="the earlier copy cannot be read")
     if data is None:
         return Content(problem="too large or too garbled to read for links")
-    return read_content(url, content_type, data, role)
+    return Material(url, content_type, data, role)
 
 
 def served_graph(url: str, content: Content, payload_digest: str, scope: Scope) -> PageGraph:
