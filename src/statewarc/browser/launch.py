@@ -44,7 +44,8 @@ OFFLINE = (
     "--disable-quic",
     # All frames share the page's process, so one session sees them all. The same-origin policy still holds.
     "--disable-site-isolation-trials",
-    "--disable-features=RenderDocument,BackForwardCache,IsolateSandboxedIframes,LocalNetworkAccessChecks,"
+    # Without ScriptStreaming, a reload finds its scripts compiled, which saves it up to a third.
+    "--disable-features=ScriptStreaming,RenderDocument,BackForwardCache,IsolateSandboxedIframes,LocalNetworkAccessChecks,"
     "Prerender2,PaintHolding,Translate,OriginKeyedProcessesByDefault,HttpsUpgrades",
     "--disable-ipc-flooding-protection",
     "--disable-renderer-backgrounding",
