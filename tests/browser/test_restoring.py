@@ -41,13 +41,25 @@ def test_a_restore_forgets_what_an_action_stored(tmp_path, write, read):
     [
         "setInterval(() => $('#n').textContent = new Date().toLocaleTimeString(), 1000)",
         "(function spin() { $('#n').textContent = 'Advert ' + Math.random(); setTimeout(spin, 2000) })()",
-        "addEventListener('click', () => $('#n').textContent = 'Asked at ' + new Date().toISOString())",
+        "addEventListener('click', () => $('#n').textContent = 'Asked at ' + Date.now())",
     ],
 )
 def test_noise_makes_no_states(tmp_path, noise):
     tabs = "".join(f"<button onclick=\"show('{name}')\">{name}</button>" for name in ("ant", "bee", "cat"))
     crawled = explore(tmp_path, app(f"<pre id=n></pre>{tabs}", noise))
     assert sorted(state["text"].count("content of") for state in crawled.states) == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("equivalence", "is_masked"), [("masked", True), ("exact", False)])
+def test_the_time_at_which_a_state_was_reached_is_no_part_of_it_but_other_times_are(tmp_path, equivalence, is_masked):
+    buttons = "".join(f"<button onclick='tell({hour})'>Sailing {hour}</button>" for hour in (7, 8))
+    script = """const tell = (hour) => setTimeout(() => $('#out').textContent =
+        `Sails ${new Date(Date.UTC(2001, 1, 1, hour)).toISOString()}. ${"Calm sea. ".repeat(30)} As of
+        ${new Date().toISOString()}`, 1000)"""
+    crawled = explore(tmp_path, app(buttons, script), equivalence=equivalence, max_states=10)
+    assert crawled.shows("T07:00:00.000Z")
+    assert crawled.shows("T08:00:00.000Z")
+    assert (len(crawled.states) == 3) is is_masked
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ class Page:
     """Local storage by origin. With the cookies, it is what each load starts from."""
     with_media: bool = False
     """Send the browser fonts, sound, video and large images too, because someone will look."""
+    masking: bool = True
+    """Whether the times that the page takes from its clock are left out of a view's pieces."""
     objection: Callable[[Request, Cause], str] = lambda request, cause: ""
     """Why a request looks harmful. A URL that an action opens is otherwise left to be followed as a link."""
     annotate: Callable[[View], View] = lambda view: view

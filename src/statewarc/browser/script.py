@@ -37,7 +37,7 @@ def agent_script(page: Page, luck: Luck, *, live: bool = False) -> str:
     settings = {
         "secret": SECRET,
         "live": live,
-        "luck": {"epoch": luck.epoch_ms, "seed": luck.seed},
+        "luck": {"epoch": luck.epoch_ms, "seed": luck.seed, "masked": page.masking},
         "rules": {
             "locators": locators,
             "values": site.values,

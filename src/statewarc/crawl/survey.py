@@ -64,7 +64,8 @@ class Means:
 
     def page(self, url: str, luck: Luck, cookies: tuple[Cookie, ...]) -> Page:
         site, agent, storage = rules_for(url, self.settings), self.gateway.user_agent, self.gateway.storage
-        return Page(url, self.fetcher, luck, site, agent, cookies, storage, objection=objection, annotate=_with_gate)
+        page = Page(url, self.fetcher, luck, site, agent, cookies, storage, objection=objection, annotate=_with_gate)
+        return replace(page, masking=self.settings.equivalence != "exact")
 
 
 class Survey:
@@ -85,7 +86,7 @@ class Survey:
             strategy_named(settings.strategy, Topic(settings.topic).score if settings.topic else None),
             self._lessons,
             equivalence_named(settings.equivalence, settings.threshold),
-            masking=settings.equivalence != "exact",
+            masking=self._page.masking,
             known_elsewhere=self._known_elsewhere,
             is_trivial=is_trivial,
             kin=self._means.kin.get(_address(self._page.url)) or Kin(),

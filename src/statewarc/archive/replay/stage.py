@@ -75,8 +75,8 @@ class Stage:
         # A page that was carried over keeps the clock of the crawl that explored it.
         opened = max(fetched, _EPOCH + luck.epoch_ms * _MILLISECOND)
         cookies = (*self._cookies.at(opened), *self._login.cookies)
-        site = rules_for(url, self._settings)
-        page = Page(url, self._fetcher, luck, site, self._user_agent, cookies, self._login.storage, with_media)
+        site, masking = rules_for(url, self._settings), self._settings.equivalence != "exact"
+        page = Page(url, self._fetcher, luck, site, self._user_agent, cookies, self._login.storage, with_media, masking)
         edges = page_edges(self.catalog, self.crawl, url)
         return Scene(page, Masks(graph.masks), frozenset(graph.captures).union(*(edge.captures for edge in edges)))
 

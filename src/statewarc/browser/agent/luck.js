@@ -5,6 +5,27 @@ import { wrap } from "./natives.js";
 /** `elapsed` is the page's time since it loaded, in milliseconds. */
 export const luck = { elapsed: 0, clockRead: false, diceThrown: false };
 
+const TIME_OF_DAY = /\d\d?:\d\d:\d\d(?:\.\d+)?/g;
+const DATE_WRITERS = ["toISOString", "toString", "toTimeString", "toUTCString", "toLocaleString", "toLocaleTimeString"];
+
+const timesTold = new Set();
+
+/** The text less the times that the page took from our clock. They depend on the route to a state, not on the state. */
+export function withoutOurTimes(text) {
+  return timesTold.size ? text.replace(TIME_OF_DAY, (time) => timesTold.has(time) ? "#" : time) : text;
+}
+
+function noteTimesTold(epoch) {
+  for (const name of DATE_WRITERS) {
+    wrap(Date.prototype, name, (call, date) => {
+      const written = call();
+      const isPresent = date >= epoch && date <= epoch + luck.elapsed;
+      for (const time of isPresent && written.match(TIME_OF_DAY) || []) timesTold.add(time);
+      return written;
+    });
+  }
+}
+
 function readClock() {
   luck.clockRead = true;
   return luck.elapsed += 0.01; // A loop that waits for the clock must end.
@@ -40,7 +61,8 @@ function installRandom(seed) {
   });
 }
 
-export function installLuck({ epoch, seed }) {
+export function installLuck({ epoch, seed, masked }) {
+  if (masked) noteTimesTold(epoch);
   installClock(epoch);
   installRandom(seed);
 }

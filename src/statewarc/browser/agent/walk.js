@@ -2,6 +2,7 @@
 
 import { pictureOn } from "./canvas.js";
 import { hiddenFieldOf } from "./fields.js";
+import { withoutOurTimes } from "./luck.js";
 import { SHADOW_STEP, shadowOf, stepCounter } from "./tree.js";
 
 const NON_TEXT = "\x1f";
@@ -73,7 +74,7 @@ class Walk {
     if (tag === "select" && shown) this.text.push(element.selectedOptions[0]?.label ?? "");
     this.text.push(gap);
     const other = nonText(element);
-    piece[1] = tidy(own) + (other && NON_TEXT + other);
+    piece[1] = withoutOurTimes(tidy(own) + (other && NON_TEXT + other));
   }
 
   /** Walks the children, and returns the text that stands directly among them. */
