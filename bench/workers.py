@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from crawling import links, table
+from crawling import links, table, tree_app
 from fleet import Fleet
 from servers import PASSWORD, Postgres, Temporal
 from sites import Hit, Page, serve
@@ -23,18 +23,7 @@ from statewarc.catalog.database import Catalog
 
 HOSTS, HOSTS_PER_WORKER, PAGES_PER_HOST, SECONDS_PER_ANSWER = 32, 8, 80, 2
 URLS = 3000
-APP = """<main></main><script>
-async function show(id) {
-  const main = document.querySelector("main");
-  main.textContent = await (await fetch("/node/" + id)).text();
-  for (const digit of id.length < 3 ? "abcdefghijklmn" : "") {
-    const button = main.appendChild(document.createElement("button"));
-    button.textContent = "Open " + id + digit;
-    button.onclick = () => show(id + digit);
-  }
-}
-show("r");
-</script>"""
+APP = tree_app("abcdefghijklmn")
 
 
 @contextmanager

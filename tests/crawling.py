@@ -25,6 +25,22 @@ def links(*targets: str) -> str:
     return "".join(f'<a href="{target}">{target}</a>' for target in targets)
 
 
+def tree_app(letters: str, method: str = "GET") -> str:
+    """A page whose states are a tree two levels deep: a button for each letter fetches /node/ID and shows it."""
+    return """<main></main><script>
+async function show(id) {
+  const main = document.querySelector("main");
+  main.textContent = await (await fetch("/node/" + id, {method: "METHOD"})).text();
+  for (const letter of id.length < 3 ? "LETTERS" : "") {
+    const button = main.appendChild(document.createElement("button"));
+    button.textContent = "Open " + id + letter;
+    button.onclick = () => show(id + letter);
+  }
+}
+show("r");
+</script>""".replace("METHOD", method).replace("LETTERS", letters)
+
+
 async def crawl(folder: Folder, *seeds: str, watch: Any = None, retry_failed: bool = False, **settings: Any) -> int:
     quick = {"mode": "static", "delay": 0, "retries": 0}
     return await local.run_crawl(folder, seeds, Settings(**quick | settings), watch, retry_failed)

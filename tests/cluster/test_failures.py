@@ -6,7 +6,7 @@ import threading
 from contextlib import ExitStack
 
 import pytest
-from crawling import crawl, links, payloads, table
+from crawling import crawl, links, payloads, table, tree_app
 from servers import until
 from sites import Page, serve
 
@@ -15,18 +15,7 @@ from statewarc.archive.verify.records import check_collection
 from statewarc.catalog import schema
 from statewarc.catalog.database import Catalog
 
-TREE = """<main></main><script>
-async function show(id) {
-  const main = document.querySelector("main");
-  main.textContent = await (await fetch("/node/" + id)).text();
-  for (const digit of id.length < 3 ? "abc" : "") {
-    const button = main.appendChild(document.createElement("button"));
-    button.textContent = "Open " + id + digit;
-    button.onclick = () => show(id + digit);
-  }
-}
-show("r");
-</script>"""
+TREE = tree_app("abc")
 CAUGHT = links("late")
 TWINS = dict.fromkeys(["/early", "/late"], "Stored once. " * 200)
 

@@ -11,7 +11,7 @@ from datetime import timedelta
 from itertools import combinations
 
 import pytest
-from crawling import captured, endings, links, table
+from crawling import captured, endings, links, table, tree_app
 from servers import PASSWORD, until
 from sites import Page, serve
 
@@ -28,18 +28,7 @@ STATIC = ("--mode", "static", "--delay", 0)
 CDN_USER = """<script>
 for (const n of "abcdefghijkl") for (const owner of ["all", location.port]) fetch("%s" + owner + n, {mode: "no-cors"});
 </script>"""
-APP = """<main></main><script>
-async function show(id) {
-  const main = document.querySelector("main");
-  main.textContent = await (await fetch("/node/" + id, {method: "POST"})).text();
-  for (const digit of id.length < 3 ? "abcdefghij" : "") {
-    const button = main.appendChild(document.createElement("button"));
-    button.textContent = "Open " + id + digit;
-    button.onclick = () => show(id + digit);
-  }
-}
-show("r");
-</script>"""
+APP = tree_app("abcdefghij", "POST")
 
 
 class Log:

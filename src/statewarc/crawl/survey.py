@@ -35,7 +35,7 @@ from statewarc.rules.changes import is_trivial
 from statewarc.rules.consent import wall_dismissal
 from statewarc.rules.content import links_in_dom
 from statewarc.rules.harm import objection
-from statewarc.rules.sites import rules_for
+from statewarc.rules.sites import masks_noise, rules_for
 from statewarc.rules.topic import Topic
 from statewarc.rules.urls import normalise, without_fragment
 
@@ -64,8 +64,18 @@ class Means:
 
     def page(self, url: str, luck: Luck, cookies: tuple[Cookie, ...]) -> Page:
         site, agent, storage = rules_for(url, self.settings), self.gateway.user_agent, self.gateway.storage
-        page = Page(url, self.fetcher, luck, site, agent, cookies, storage, objection=objection, annotate=_with_gate)
-        return replace(page, masking=self.settings.equivalence != "exact")
+        return Page(
+            url,
+            self.fetcher,
+            luck,
+            site,
+            agent,
+            cookies,
+            storage,
+            masking=masks_noise(self.settings),
+            objection=objection,
+            annotate=_with_gate,
+        )
 
 
 class Survey:
@@ -101,10 +111,11 @@ class Survey:
         return same_app.get(digest) or self._means.ledger.known_state(url, digest)
 
     def _note_routes(self, graph: PageGraph) -> None:
-        ids = {state.digest: state.id for state in graph.states}
+        if not (ids := {state.digest: state.id for state in graph.states}):
+            return
         views = (ending.view for _, ending in self._explorer.journal if not isinstance(ending, str))
         kin = self._explorer.as_kin()
-        for address in {_address(view.url) for view in views if view} if ids else ():
+        for address in {_address(view.url) for view in views if view}:
             self._means.kin[address] = kin
             self._means.routed[address] = {**known, **ids} if (known := self._means.routed.get(address)) else ids
 

@@ -38,7 +38,7 @@ class _Record:
 class Lessons:
     def __init__(self) -> None:
         self._records: defaultdict[str, _Record] = defaultdict(_Record)
-        self._broad_records = Recent[tuple[str, ...], _Record](2000)
+        self._broad_records = Recent[tuple[Event, str, str | None], _Record](2000)
         self._rechecked: set[str] = set()
         self._rechecks_left = _RECHECKS
         self._spare_guesses = _SPARE_GUESSES
@@ -68,7 +68,7 @@ class Lessons:
     def _broad_record(self, control: Control) -> _Record:
         """For the pattern wherever on the page it stands. Controls that surely react must say the same, too."""
         action = control.action
-        kind = (action.event, control.pattern.rpartition("/")[2], "" if control.guess else f"{action.label}\n")
+        kind = (action.event, control.pattern.rpartition("/")[2], None if control.guess else action.label)
         record = self._broad_records[kind] = self._broad_records.get(kind) or _Record()
         return record
 

@@ -15,3 +15,8 @@ def rules_for(url: str, settings: Exploring) -> Site:
         ignore_regions=(*settings.ignore_regions, *(region for site in sites for region in site.ignore_regions)),
         **{name: tuple(item for site in sites for item in getattr(site, name)) for name in lists},
     )
+
+
+def masks_noise(settings: Exploring) -> bool:
+    """A crawl and its replay must agree on this, or their digests differ."""
+    return settings.equivalence != "exact"

@@ -25,7 +25,7 @@ from statewarc.model.http import Request
 from statewarc.model.settings import Credentials, Settings
 from statewarc.rules.counters import CounterAware
 from statewarc.rules.keys import request_key
-from statewarc.rules.sites import rules_for
+from statewarc.rules.sites import masks_noise, rules_for
 from statewarc.rules.urls import without_fragment
 
 logger = logging.getLogger("statewarc")
@@ -75,7 +75,7 @@ class Stage:
         # A page that was carried over keeps the clock of the crawl that explored it.
         opened = max(fetched, _EPOCH + luck.epoch_ms * _MILLISECOND)
         cookies = (*self._cookies.at(opened), *self._login.cookies)
-        site, masking = rules_for(url, self._settings), self._settings.equivalence != "exact"
+        site, masking = rules_for(url, self._settings), masks_noise(self._settings)
         page = Page(url, self._fetcher, luck, site, self._user_agent, cookies, self._login.storage, with_media, masking)
         edges = page_edges(self.catalog, self.crawl, url)
         return Scene(page, Masks(graph.masks), frozenset(graph.captures).union(*(edge.captures for edge in edges)))

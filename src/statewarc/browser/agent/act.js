@@ -53,8 +53,9 @@ export function aimAt(element) {
 }
 
 /** A finger's tap, for an element that hears nothing of the mouse. */
-function tap(target, place) {
-  const touches = [{ target, identifier: 0, ...place }];
+function tap(target) {
+  const { x: clientX, y: clientY } = centreOf(target) ?? {};
+  const touches = [{ target, identifier: 0, clientX, clientY }];
   for (const type of TAP) {
     const event = new Event(type, { bubbles: true, cancelable: true, composed: true });
     target.dispatchEvent(Object.assign(event, { touches: type === "touchend" ? [] : touches, changedTouches: touches }));
@@ -64,7 +65,7 @@ function tap(target, place) {
 function useMouse(element, { event, byHand }) {
   const { own } = listenersOf(element);
   const hearsOnlyTouch = TAP.some((type) => own.has(type)) && !MOUSE_EVENTS.click.some((type) => own.has(type));
-  if (event === "click" && hearsOnlyTouch) tap(element, { clientX: centreOf(element)?.x, clientY: centreOf(element)?.y });
+  if (event === "click" && hearsOnlyTouch) tap(element);
   const point = byHand && aimAt(element);
   if (point) return { point };
   const { x: clientX, y: clientY } = centreOf(element) ?? {};

@@ -10,9 +10,10 @@ import { awaitedTimer } from "./timers.js";
 import { matches, shadowOf } from "./tree.js";
 import { eventsAskedFor, isAvoided, rulesFitting, valuesGivenFor } from "./wishes.js";
 
+const CLICKS = ["click", "mousedown", "mouseup", "pointerdown", "pointerup", "touchstart", "touchend"];
 /** The DOM events that each of our gestures sends. */
 const GESTURES = Object.entries({
-  click: ["click", "mousedown", "mouseup", "pointerdown", "pointerup", "touchstart", "touchend"],
+  click: CLICKS,
   dblclick: ["dblclick"],
   contextmenu: ["contextmenu"],
   hover: ["mouseover", "mouseenter", "pointerover", "pointerenter", "mousemove"],
@@ -117,7 +118,7 @@ export class ControlFinder {
     if (isWatched && canScroll(document.documentElement)) offer("scroll");
     if (hears(heard, KEYS)) for (const value of keysFor(listeners, MOVING_KEYS)) offer("key", { value, guess: true });
     if (awaitedTimer()) offer("wait", { label: awaitedTimer() });
-    const isClickable = GESTURES[0][1].some((type) => heard.has(type) && !listeners.wide.has(type));
+    const isClickable = CLICKS.some((type) => heard.has(type) && !listeners.wide.has(type));
     if (isClickable && root === document.body) this.#offer(root, "click", { label: "", guess: true });
     if (hears(heard, LEAVING)) offer("unload");
   }
@@ -134,7 +135,7 @@ export class ControlFinder {
       else if (hook || this.#mayReact(element, event, types, above)) this.#offer(element, event, { guess: true, hook });
     }
     if (hears(own, KEYS) && element.tabIndex >= 0) {
-      const others = hears(own, GESTURES[0][1]) || matches(element, "a, button") ? [] : ["Enter"];
+      const others = hears(own, CLICKS) || matches(element, "a, button") ? [] : ["Enter"];
       for (const value of keysFor(heard, others)) this.#offer(element, "key", { value, guess: true });
     }
     if ((hears(own, ["scroll", "wheel"]) || this.#scrollWatchers.has(element)) && canScroll(element)) {
@@ -144,7 +145,7 @@ export class ControlFinder {
       this.#offer(element, "submit", { label: labelOf(element.querySelector("[type=submit], button") ?? element) });
       this.#scriptedGroups.add(element);
     }
-    if (hears(own, GESTURES[0][1]) && matches(element, PRESSABLE)) this.#scriptedGroups.add(groupOf(element));
+    if (hears(own, CLICKS) && matches(element, PRESSABLE)) this.#scriptedGroups.add(groupOf(element));
   }
 
   #reactsNatively(element, event) {
@@ -176,7 +177,7 @@ export class ControlFinder {
     const given = valuesGivenFor(field);
     const isInGetForm = field.form && field.form.getAttribute("method")?.toLowerCase() !== "post";
     // It may open a picker, which typing and Enter would close again.
-    if (isForText(field) && hears(own, [...GESTURES[0][1], ...FOCUS])) this.#offer(field, "click", { guess: true });
+    if (isForText(field) && hears(own, [...CLICKS, ...FOCUS])) this.#offer(field, "click", { guess: true });
     for (const [event, value] of fieldActions(field, given)) {
       // The server answers a plain search form. It is asked for what the form suggests, and not for any word at all.
       const isSuggested = isInGetForm && event === "type" && Boolean(value) && isForText(field);
