@@ -62,7 +62,12 @@ def test_a_shared_cdn_gets_one_crawlers_rate_and_each_request_once(tmp_path, pai
 
 
 def test_a_large_page_is_explored_on_both_workers_and_the_origin_is_asked_once(tmp_path, pair):
-    with serve({"/": APP, "/node/*": lambda hit: Page(f"Story {hit.target[6:] * 3}", "text/plain")}) as site:
+    def node(hit):
+        if f"lending a tab for {site.url}" not in "".join(pair.logs()):
+            time.sleep(1)  # Or a quick owner could finish before the other worker has a browser.
+        return Page(f"Story {hit.target[6:] * 3}", "text/plain")
+
+    with serve({"/": APP, "/node/*": node}) as site:
         pair.crawl(tmp_path, site.url, "--delay", 0, "--tabs", 1)
     until(lambda: re.search(rf"lent a tab for [1-9]\d* steps of {site.url}", "".join(pair.logs())))
     assert (len(table(tmp_path, schema.states)), len(table(tmp_path, schema.edges))) == (111, 110)

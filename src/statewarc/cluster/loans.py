@@ -122,6 +122,7 @@ class Loans:
         async with browsers.tab_for(page["url"], Luck(**page["luck"]), cookies) as tab:
             await tab.perform(Step(load=True))  # A browser that is still starting would hold a trial up.
             await self._post.send(f"{box}/answer", b"")
+            logger.info("lending a tab for %s", excerpt(page["url"]))
             while step := await self._next_step(box):
                 outcome = await tab.perform(step)
                 await self._post.send(f"{box}/answer", pack(Memory(entries=[Entry(None, None, outcome)])))

@@ -48,8 +48,6 @@ async def _heartbeating() -> AsyncIterator[None]:
     beating = asyncio.create_task(beat())
     try:
         yield
-    except ApplicationError:
-        raise
     except Exception as error:
         message = str(error) if isinstance(error, StatewarcError) else f"internal error on a worker: {error!r}"
         logger.warning("%s", message)
@@ -86,13 +84,13 @@ class _Activities:
                 await self._stations.attend(shift.commission, lambda station: station.work(lane))
 
     @activity.defn
-    async def lend(self, loan: Loan) -> None:
+    async def lend(self, loan: Loan) -> bool:
+        """False if the loan is still wanted, and this worker has no tab to spare."""
         async with _heartbeating():
             with suppress(CrawlOverError):
-                if not await self._read(loan.commission, partial(loans.is_open, loan=loan)):
-                    return
-                if not await self._stations.attend(loan.commission, lambda station: station.lend(loan.box)):
-                    raise ApplicationError("no tab to spare", category=ApplicationErrorCategory.BENIGN)
+                if await self._read(loan.commission, partial(loans.is_open, loan=loan)):
+                    return await self._stations.attend(loan.commission, lambda station: station.lend(loan.box))
+        return True
 
     @activity.defn
     async def begin(self, collection: Commission) -> Commission | None:
@@ -126,6 +124,7 @@ async def run_worker(address: str, catalog_url: str, hosts: int, explored_hosts:
             activities=[mine.waiting_lanes, mine.lend, mine.begin, mine.finish],
             workflow_runner=UnsandboxedWorkflowRunner(),
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+            disable_eager_activity_execution=True,  # Else every try at a loan could go to the one worker.
             debug_mode=True,  # Else a workflow task counts as deadlocked when the machine is merely busy for 2 s.
         ),
         *(

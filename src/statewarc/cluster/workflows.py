@@ -18,6 +18,7 @@ _MOST_SHIFTS = 900
 """Of each kind. Temporal allows a workflow 2,000 running children."""
 _LONGEST_HISTORY = 4000
 _FIRST_REST, _LONGEST_REST = 0.25, 5
+_LOAN_TRIES_AT_ONCE, _MOST_LOAN_TRIES = 12, 100
 _RETRY = RetryPolicy(timedelta(seconds=0.2), 1.5, timedelta(seconds=5))
 
 
@@ -142,11 +143,19 @@ class ShiftWorkflow:
 
 @workflow.defn
 class LoanWorkflow:
-    """Goes from worker to worker until one has a tab to spare, or the page's owner no longer asks."""
+    """Goes from worker to worker until one has a tab to spare, or the page's owner no longer asks.
+
+    Temporal picks the worker, and may well pick the owner. Its shortest wait is about a second, so the first tries
+    follow one another at once. If all are in vain, the owner asks anew.
+    """
 
     @workflow.run
     async def run(self, loan: Loan) -> None:
-        await _perform("lend", loan, loan.commission)
+        for tried in range(1, _MOST_LOAN_TRIES):
+            if await _perform("lend", loan, loan.commission):
+                return
+            if tried >= _LOAN_TRIES_AT_ONCE:
+                await workflow.sleep(min(tried - _LOAN_TRIES_AT_ONCE + 1, _LONGEST_REST))
 
 
 @workflow.defn
