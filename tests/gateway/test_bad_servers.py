@@ -8,7 +8,7 @@ import time
 import pytest
 from sites import Page, Raw, serve
 
-from statewarc.gateway import client
+from statewarc.gateway.wire import connection
 from statewarc.model.captures import Fate
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -129,8 +129,8 @@ async def test_broken_gzip_and_bombs_are_archived_as_sent_and_not_unpacked(colle
 
 @pytest.mark.parametrize("chatty", [False, True])
 async def test_an_event_stream_is_cut_and_marked(collection, monkeypatch, chatty):
-    monkeypatch.setattr(client, "STREAM_QUIET", 0.2)
-    monkeypatch.setattr(client, "STREAM_TIME", 0.4)
+    monkeypatch.setattr(connection, "STREAM_QUIET", 0.2)
+    monkeypatch.setattr(connection, "STREAM_TIME", 0.4)
     start = OK + b"Content-Type: text/event-stream\r\n\r\ndata: 1\n\n"
     with serve({"/": lambda hit: Raw(dripping(start, b":\n") if chatty else then_silence(site, start))}) as site:
         async with collection.crawl(site.url) as crawl:

@@ -68,7 +68,7 @@ async def test_a_name_that_turns_private_after_the_check_gets_no_connection(monk
     guard = AddressGuard([], resolver, timeout=5)
     await guard.check("http://fickle.test/")
     with pytest.raises(Withheld):
-        await guard.resolve("fickle.test", 80)
+        await guard.addresses_for("http://fickle.test/")
 
 
 async def test_a_proxy_is_no_way_round_the_guard(collection):

@@ -7,8 +7,6 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from aiohttp.abc import AbstractResolver, ResolveResult
-
 from statewarc.gateway.failures import NoAnswer, Withheld, explain_lookup
 from statewarc.rules.urls import host_of, hostname_of
 
@@ -37,60 +35,52 @@ def is_public(text: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-class AddressGuard(AbstractResolver):
-    """Judges each URL's addresses. As the HTTP client's resolver too, it lets no connection go to any others."""
+class AddressGuard:
+    """Judges each URL's addresses. Connections go to the very addresses that it has judged."""
 
-    def __init__(self, allowed: Iterable[str], resolver: Resolver, timeout: float, proxy_name: str = "") -> None:
+    def __init__(self, allowed: Iterable[str], resolver: Resolver, timeout: float, *, by_proxy: bool = False) -> None:
         """A host may be allowed on all ports, or with one."""
         self._allowed = {host.lower() for host in allowed}
         self._resolver = resolver
         self._timeout = timeout
-        self._proxy_name = proxy_name
+        self._by_proxy = by_proxy
         self._known: dict[str, tuple[float, Sequence[str]]] = {}
 
     async def check(self, url: str) -> None:
         """Raise NoAnswer unless the URL may be fetched."""
-        name = hostname_of(url)
-        if not self._allowed.isdisjoint((name, f"[{name}]", host_of(url))):
+        if self._allows(url):
             return
         try:
-            addresses = await self._addresses(name)
+            addresses = await self.look_up(hostname_of(url))
         except NoAnswer:
             # Behind a proxy, it is common that only the proxy can look up names.
-            if self._proxy_name:
+            if self._by_proxy:
                 return
             raise
-        _refuse_private(name, addresses)
+        _refuse_private(hostname_of(url), addresses)
 
-    async def resolve(self, host: str, port: int = 0, family: int = socket.AF_INET) -> list[ResolveResult]:
-        addresses = await self._addresses(host)
-        if host not in self._allowed and f"{host}:{port}" not in self._allowed and host != self._proxy_name:
-            _refuse_private(host, addresses)
-        return [
-            ResolveResult(
-                hostname=host,
-                host=address,
-                port=port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
-                proto=0,
-                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
-            )
-            for address in addresses
-        ]
+    async def addresses_for(self, url: str) -> Sequence[str]:
+        """Judged once more, since a name may have changed its addresses while the request waited for its turn."""
+        addresses = await self.look_up(hostname_of(url))
+        if not self._allows(url):
+            _refuse_private(hostname_of(url), addresses)
+        return addresses
 
-    async def close(self) -> None:
-        self._known.clear()
+    def _allows(self, url: str) -> bool:
+        name = hostname_of(url)
+        return not self._allowed.isdisjoint((name, f"[{name}]", host_of(url)))
 
-    async def _addresses(self, name: str) -> Sequence[str]:
+    async def look_up(self, name: str) -> Sequence[str]:
+        """With no judgement. Raises NoAnswer."""
         expiry, addresses = self._known.get(name, (0.0, ()))
         if expiry <= time.monotonic():
-            addresses = await self._look_up(name)
+            addresses = await self._resolve(name)
             if len(self._known) >= _MOST_NAMES:
                 self._known.clear()
             self._known[name] = time.monotonic() + _FRESH_FOR, addresses
         return addresses
 
-    async def _look_up(self, name: str) -> Sequence[str]:
+    async def _resolve(self, name: str) -> Sequence[str]:
         with suppress(ValueError):
             return [str(ip_address(name))]
         try:

@@ -11,8 +11,6 @@ from dataclasses import replace
 from typing import Self
 
 from statewarc.gateway.addresses import AddressGuard, Resolver, system_resolver
-from statewarc.gateway.cdx_server import CdxServer
-from statewarc.gateway.client import Client, parse_proxy
 from statewarc.gateway.download import Downloader
 from statewarc.gateway.failures import NoAnswer, Withheld
 from statewarc.gateway.jar import Jar
@@ -23,6 +21,8 @@ from statewarc.gateway.pace import Claims, LocalPacer, Pacer
 from statewarc.gateway.recorder import Recorder
 from statewarc.gateway.revalidation import Revalidator
 from statewarc.gateway.robots import RobotsKeeper
+from statewarc.gateway.wire.client import Client
+from statewarc.gateway.wire.proxy import parse_proxy
 from statewarc.model.captures import Capture, Cause, Cookie, Fate, Miss, Purpose, Reply
 from statewarc.model.errors import InputError
 from statewarc.model.http import Headers, Request
@@ -68,9 +68,13 @@ class Gateway:
         pacer = pacer or LocalPacer(settings.delay, settings.connections)
         proxy = parse_proxy(settings.proxy)
         allowed = [*settings.allow_hosts, *map(hostname_of, seeds)]
-        guard = AddressGuard(allowed, resolver, settings.timeout, (proxy and proxy.raw_host) or "")
+        guard = AddressGuard(allowed, resolver, settings.timeout, by_proxy=bool(proxy))
         self._client = Client(settings, guard, proxy)
-        self._index = CdxServer(settings.cdx_server, self.user_agent, warcs.sync) if settings.cdx_server else None
+        self._index = None
+        if settings.cdx_server:
+            from statewarc.gateway.cdx_server import CdxServer  # slow to import
+
+            self._index = CdxServer(settings.cdx_server, self.user_agent, warcs.sync)
         self._recorder = Recorder(settings, history, warcs, self._index)
         self._robots = RobotsKeeper(self.fetch, self.user_agent, None if settings.ignore_robots else pacer)
         downloader = Downloader(settings, self._client, guard, pacer, warcs.folder)
@@ -88,7 +92,7 @@ class Gateway:
             if error_type is None:
                 await self._finish_audits()
         finally:
-            await self._client.close()
+            self._client.close()
             if self._index:
                 await self._index.close()
 

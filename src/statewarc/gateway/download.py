@@ -8,10 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from statewarc.gateway.addresses import AddressGuard
-from statewarc.gateway.client import Client, Incoming
 from statewarc.gateway.failures import Interrupted, NotSent, Withheld
 from statewarc.gateway.media import is_media_type
 from statewarc.gateway.pace import LONGEST_WAIT, Pacer, retry_after
+from statewarc.gateway.wire.client import Client
+from statewarc.gateway.wire.messages import Response
 from statewarc.model.http import PASSING_ERRORS, REDIRECTS, Headers, Request
 from statewarc.model.settings import Settings
 from statewarc.rules.urls import host_of
@@ -69,11 +70,11 @@ class Downloader:
         try:
             async with self._pacer.turn(host, urgent):
                 time, deadline = now(), asyncio.get_running_loop().time() + self._settings.max_fetch_time
-                async with self._client.send(request) as incoming:
-                    self._heed(host, incoming, back_off)
-                    cut = await incoming.receive(spool, self._settings.max_size, deadline)
+                with await self._client.send(request) as exchange:
+                    self._heed(host, response := exchange.response, back_off)
+                    cut = await exchange.receive(spool, self._settings.max_size, deadline)
             download = Download(
-                time, incoming.status, incoming.status_line, incoming.raw_headers, incoming.headers, spool, cut
+                time, response.status, response.status_line, response.raw_headers, response.headers, spool, cut
             )
             if download.status == 206 and request.method == "GET" and not request.headers.get("Range"):
                 return await self._assemble(request, download, urgent, deadline)
@@ -82,13 +83,13 @@ class Downloader:
             spool.close()
             raise
 
-    def _heed(self, host: str, incoming: Incoming, back_off: float) -> None:
-        if incoming.status in _SLOW_DOWN:
-            self._pacer.pause(host, max(retry_after(incoming.headers), back_off))
-        elif incoming.status in REDIRECTS or incoming.status in PASSING_ERRORS:
-            self._pacer.pause(host, retry_after(incoming.headers))
-        elif self._settings.no_media and is_media_type(incoming.headers.media_type):
-            raise Withheld("no media", incoming.headers.media_type)
+    def _heed(self, host: str, response: Response, back_off: float) -> None:
+        if response.status in _SLOW_DOWN:
+            self._pacer.pause(host, max(retry_after(response.headers), back_off))
+        elif response.status in REDIRECTS or response.status in PASSING_ERRORS:
+            self._pacer.pause(host, retry_after(response.headers))
+        elif self._settings.no_media and is_media_type(response.headers.media_type):
+            raise Withheld("no media", response.headers.media_type)
 
     async def _assemble(self, request: Request, first: Download, urgent: bool, deadline: float) -> Download:
         """Fetch the rest from a server that sends only parts. Replay tools drop a 206 that is not the whole file."""
@@ -99,10 +100,10 @@ class Downloader:
         plain = request.headers.without("If-None-Match", "If-Modified-Since")
         while not cut and (before := spool.size) < total:
             rest = replace(request, headers=plain.replacing("Range", f"bytes={before}-"))
-            async with self._pacer.turn(host_of(request.url), urgent), self._client.send(rest) as part:
-                same = all(part.headers.get(name) == first.headers.get(name) for name in ("ETag", "Last-Modified"))
-                if same and part.status == 206 and _part(part.headers) == (before, total):
-                    cut = await part.receive(spool, self._settings.max_size, deadline)
+            async with self._pacer.turn(host_of(request.url), urgent):
+                with await self._client.send(rest) as exchange:
+                    if _continues(first.headers, exchange.response, before, total):
+                        cut = await exchange.receive(spool, self._settings.max_size, deadline)
             if asyncio.get_running_loop().time() > deadline and spool.size < total:
                 cut = "time"
             elif spool.size == before:
@@ -114,6 +115,11 @@ def _could_be_better(download: Download) -> bool:
     if download.status in PASSING_ERRORS:
         return retry_after(download.headers) <= LONGEST_WAIT
     return download.truncated == "disconnect"
+
+
+def _continues(first: Headers, part: Response, start: int, total: int) -> bool:
+    is_same_file = all(part.headers.get(name) == first.get(name) for name in ("ETag", "Last-Modified"))
+    return is_same_file and part.status == 206 and _part(part.headers) == (start, total)
 
 
 def _part(headers: Headers) -> tuple[int, int]:

@@ -1,30 +1,39 @@
 """The cookies that sites set on the fast lane."""
 
 from collections.abc import Sequence
-from functools import cached_property
-
-from aiohttp import CookieJar
-from yarl import URL
+from typing import TYPE_CHECKING
 
 from statewarc.model.captures import Cookie
 
+if TYPE_CHECKING:
+    from aiohttp import CookieJar
+    from yarl import URL
+
 
 class Jar:
-    @cached_property
-    def _jar(self) -> CookieJar:
-        # "Unsafe" is aiohttp's word for taking cookies from hosts that are IP addresses.
-        return CookieJar(unsafe=True, quote_cookie=False)
+    """aiohttp's, which is imported for the first cookie, since that takes a fifth of a crawl's start-up."""
+
+    def __init__(self) -> None:
+        self._jar: CookieJar | None = None
 
     def keep(self, url: str, set_cookies: Sequence[str]) -> None:
-        if set_cookies:
-            self._jar.update_cookies_from_headers(set_cookies, URL(url, encoded=True))
+        if not set_cookies:
+            return
+        if self._jar is None:
+            from aiohttp import CookieJar
+
+            # "Unsafe" is aiohttp's word for taking cookies from hosts that are IP addresses.
+            self._jar = CookieJar(unsafe=True, quote_cookie=False)
+        self._jar.update_cookies_from_headers(set_cookies, _parsed(url))
 
     def cookies_for(self, url: str) -> list[tuple[str, str]]:
         if not self._jar:
             return []
-        return [(name, each.coded_value) for name, each in self._jar.filter_cookies(URL(url, encoded=True)).items()]
+        return [(name, each.coded_value) for name, each in self._jar.filter_cookies(_parsed(url)).items()]
 
     def cookies(self) -> list[Cookie]:
+        if not self._jar:
+            return []
         host_only = self._jar.host_only_cookies
         return [
             Cookie(
@@ -37,3 +46,9 @@ class Jar:
             )
             for each in self._jar
         ]
+
+
+def _parsed(url: str) -> "URL":
+    from yarl import URL
+
+    return URL(url, encoded=True)

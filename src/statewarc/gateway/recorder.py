@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from itertools import tee
+from typing import TYPE_CHECKING
 
-from statewarc.gateway.cdx_server import CdxServer
 from statewarc.model.captures import Capture, Cause, Record, Reply
 from statewarc.model.errors import StatewarcError
 from statewarc.model.http import Headers
@@ -16,12 +16,15 @@ from statewarc.warc.payloads import MemoryBody, Spool
 from statewarc.warc.reader import StoredBody
 from statewarc.warc.writer import WarcWriter
 
+if TYPE_CHECKING:
+    from statewarc.gateway.cdx_server import CdxServer
+
 OWN_FILE = 2**26
 """Bytes of a payload beyond which a thread writes it to a file of its own, so that the crawl need not wait."""
 
 
 class Recorder:
-    def __init__(self, settings: Deduplication, history: History, warcs: WarcWriter, index: CdxServer | None) -> None:
+    def __init__(self, settings: Deduplication, history: History, warcs: WarcWriter, index: "CdxServer | None") -> None:
         self._settings = settings
         self._history = history
         self._warcs = warcs

@@ -84,6 +84,11 @@ def hostname_of(url: str) -> str:
     return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
 
 
+def port_of(url: str) -> int:
+    _, colon, port = host_of(url).rpartition("]")[2].partition(":")
+    return int(port) if colon else 443 if url.startswith("https") else 80
+
+
 def origin_of(url: str) -> str:
     return "/".join(url.split("/", 3)[:3])
 

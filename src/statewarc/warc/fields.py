@@ -16,13 +16,14 @@ WARC_FIELDS = "application/warc-fields"
 
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_LINE_END = re.compile(rb"[\r\n]")
 _NOT_IN_URI = re.compile(r"[^!-;=?-~]+")
 _WORD_START, _WORD_END = "=?utf-8?b?", "?="
 
 
 def format_fields(fields: Fields) -> bytes:
     """One line a field. No value can end its line, so none can forge a field or a record."""
-    return "".join([f"{_checked(name)}: {_on_one_line(value)}\r\n" for name, value in fields]).encode()
+    return "".join([f"{_checked(name)}: {on_one_line(value)}\r\n" for name, value in fields]).encode()
 
 
 def parse_fields(text: bytes) -> list[tuple[str, str]]:
@@ -37,7 +38,7 @@ def _checked(name: str) -> str:
     return name
 
 
-def _on_one_line(value: str) -> str:
+def on_one_line(value: str) -> str:
     """The value itself, or else an RFC 2047 encoded word, which WARC allows."""
     has_control = not value.isprintable() and _CONTROL.search(value)
     if has_control or value.startswith((" ", _WORD_START)) or value.endswith(" "):
@@ -51,6 +52,7 @@ def _as_given(value: str) -> str:
     return value
 
 
+@lru_cache(maxsize=4)
 def format_uri(url: str) -> str:
     return _NOT_IN_URI.sub(lambda found: quote(found[0], errors="surrogatepass"), url)
 
@@ -68,8 +70,10 @@ def now() -> datetime:
 
 def format_head(first_line: bytes, headers: Iterable[tuple[bytes, bytes]]) -> bytes:
     """An HTTP message up to its body. Bytes are kept as they are, but for line ends inside a line."""
-    lines = [first_line, *(name + b": " + value for name, value in headers)]
-    return b"\r\n".join([line.replace(b"\r", b" ").replace(b"\n", b" ") for line in lines]) + b"\r\n\r\n"
+    lines = [first_line, *map(b": ".join, headers)]
+    if _LINE_END.search(b"".join(lines)):
+        lines = [_LINE_END.sub(b" ", line) for line in lines]
+    return b"\r\n".join([*lines, b"", b""])
 
 
 def parse_head(head: bytes) -> tuple[str, Headers]:

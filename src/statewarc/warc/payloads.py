@@ -3,7 +3,6 @@
 import hashlib
 import tempfile
 import zlib
-from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,9 @@ IN_MEMORY = 2**21
 InflateError = cast(type[Exception], isal_zlib.error)  # its stubs call it an instance
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+_TEN_BITS = [first + second for first in _BASE32 for second in _BASE32]
+_SHIFTS = tuple(range(150, -1, -10))
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:
@@ -32,7 +34,8 @@ def digest_of(chunks: Iterable[bytes]) -> str:
 
 def _labelled(sha1: bytes) -> str:
     """SHA-1 in base 32 is what other crawlers' archives and indexes hold, so ours can refer to theirs."""
-    return "sha1:" + b32encode(sha1).decode()
+    bits = int.from_bytes(sha1)  # `b32encode` takes longer than hashing a small page does.
+    return "sha1:" + "".join([_TEN_BITS[bits >> shift & 1023] for shift in _SHIFTS])
 
 
 def cannot_write(folder: Path, error: OSError) -> StatewarcError:
@@ -74,6 +77,7 @@ class Spool:
 
     def _spill(self) -> None:
         if self._file is None:
+            self._folder.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         write_all(self._file, b"".join(self._pieces))
         self._pieces = []
