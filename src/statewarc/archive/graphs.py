@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TypedDict
 
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.graphs import edges_of, first_views, links_of, routes, states_of
 from statewarc.catalog.queries.requests import redirects_of
 from statewarc.model.actions import Action, Event
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import ActionClass, Edge, State
 from statewarc.model.links import Link
 from statewarc.rules.traps import without_session_id
@@ -42,7 +42,7 @@ EdgeEntry = TypedDict(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Graph:
     """Its states and edges are read as they are iterated, once."""
 

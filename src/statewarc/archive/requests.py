@@ -3,7 +3,6 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TypedDict
 
 from statewarc.archive.printing import timestamp
@@ -12,6 +11,7 @@ from statewarc.catalog.queries.requests import entries_of
 from statewarc.catalog.rows import SENT
 from statewarc.model.captures import Capture, Fate, Miss, Purpose
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 
 FATES = (SENT, *(fate.value for fate in Fate))
 PURPOSES = tuple(purpose.value for purpose in Purpose)
@@ -40,7 +40,7 @@ class RequestEntry(TypedDict):
     offset: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Selection:
     """A request must meet every condition that is given."""
 

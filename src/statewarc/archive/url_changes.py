@@ -1,12 +1,12 @@
 """What became of each URL between two crawls."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.pairs import Pair, capture_by_id, pairs
 from statewarc.catalog.rows import SENT
 from statewarc.model.captures import Capture
+from statewarc.model.frozen import frozen
 from statewarc.rules.changes import Kind, Version, compare
 from statewarc.rules.noise import mask_url
 from statewarc.warc.reader import StoredBody
@@ -15,7 +15,7 @@ MAX_COMPARED = 2**24
 """Bytes. Larger bodies that differ count as changed, unread."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Verdict:
     kind: str
     detail: str = ""

@@ -1,16 +1,16 @@
 """Which engine a crawl's tabs run on."""
 
 import logging
-from dataclasses import dataclass
 
 from statewarc.browser.launch import find_browser
 from statewarc.browser.light import LightTab, find_light_engine
 from statewarc.browser.tab import BrowserTab, ChromiumTab
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.settings import Exploring
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Engine:
     kind: type[BrowserTab]
     program: str

@@ -8,11 +8,11 @@ import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
 from typing import cast
 
 from statewarc.browser.cdp import BrowserGoneError, CommandError, Connection
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.views import CRASHED
 
 _START_SECONDS = 60
@@ -24,7 +24,7 @@ _KEEPER = """trap : PIPE; folder=$1; shift; mkdir -m 700 "$folder" || exit
 {}; rm -rf "$folder" || (sleep 1; rm -rf "$folder")"""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Quirks:
     """Where an engine differs from Chromium."""
 

@@ -3,11 +3,11 @@
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from statewarc.browser.cdp import Json
 from statewarc.browser.page import Page
 from statewarc.model.captures import Capture, Cause, Miss, Reply
+from statewarc.model.frozen import frozen
 from statewarc.model.http import PASSING_ERRORS, Headers, Request
 
 LARGEST_BODY = 48 * 2**20
@@ -35,7 +35,7 @@ def request_from(paused: Json) -> Request:
     return Request(sent["url"], sent["method"], Headers(sent["headers"].items()), body)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Answer:
     capture: Capture
     message: Json | None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,7 @@ from sqlalchemy import Executable, Insert, Result, Table, Update
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import SQLAlchemyError
 
+from statewarc.catalog.bulk import Bulk
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.rows import Values
 from statewarc.model.bounded import Sieve
@@ -45,6 +47,7 @@ class Batch:
         if at_once:
             self._connection.execution_options(isolation_level="AUTOCOMMIT")
         self._rows: defaultdict[Insert | Update, list[Values]] = defaultdict(list)
+        self._bulks: dict[Insert | Update, Bulk] = {}
         self._failure: StatewarcError | None = None
 
     def sieve(self) -> Sieve:
@@ -73,10 +76,8 @@ class Batch:
 
     def stream(self, query: Executable) -> Iterator[Any]:
         self._flush()
-        try:
-            yield from self._run(query.execution_options(yield_per=_MOST_ROWS))
-        except SQLAlchemyError as error:
-            raise self._failed(error) from error
+        with self._failure_kept():
+            yield from self._connection.execute(query.execution_options(yield_per=_MOST_ROWS))
 
     def execute(self, statement: Executable, values: Values | list[Values] | None = None) -> None:
         """Run the statement now, after all that was added."""
@@ -85,12 +86,8 @@ class Batch:
 
     def commit(self) -> None:
         self._flush()
-        if self._failure:
-            raise self._failure
-        try:
+        with self._failure_kept():
             self._connection.commit()
-        except SQLAlchemyError as error:
-            raise self._failed(error) from error
 
     def close(self) -> None:
         """Drop what is not committed, and end the session with any locks that it holds."""
@@ -101,16 +98,28 @@ class Batch:
     def _flush(self, table: Table | None = None) -> None:
         for statement in sorted(self._rows, key=lambda statement: statement.is_update):
             if table is None or statement.table is table:
-                self._run(statement, self._rows.pop(statement))
+                self._run_many(statement, self._rows.pop(statement))
+
+    def _run_many(self, statement: Insert | Update, rows: list[Values]) -> None:
+        if self._catalog.whereabouts.catalog:
+            self._run(statement, rows)
+            return
+        with self._failure_kept():
+            if statement not in self._bulks:
+                self._bulks[statement] = Bulk(statement, rows[0], self._connection.dialect)
+            bulk = self._bulks[statement]
+            self._connection.exec_driver_sql(bulk.sql, bulk.arguments(rows))
 
     def _run(self, statement: Executable, values: Values | list[Values] | None = None) -> Result[Any]:
+        with self._failure_kept():
+            return self._connection.execute(statement, values)
+
+    @contextmanager
+    def _failure_kept(self) -> Iterator[None]:
         if self._failure:
             raise self._failure
         try:
-            return self._connection.execute(statement, values)
+            yield
         except Exception as error:
-            raise self._failed(error) from error
-
-    def _failed(self, error: Exception) -> StatewarcError:
-        self._failure = self._catalog.failure(error)
-        return self._failure
+            self._failure = self._catalog.failure(error)
+            raise self._failure from error

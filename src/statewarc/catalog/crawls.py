@@ -1,6 +1,6 @@
 """The list of a collection's crawls."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.rows import stored_time, time_of
 from statewarc.catalog.schema import crawls
+from statewarc.model.frozen import frozen
 
 COMPLETE = "complete"
 IMPORTED = "imported"
@@ -17,7 +18,7 @@ MAX_PAGES, MAX_DEPTH, MAX_TIME = "max-pages", "max-depth", "max-time"
 """Each is both a crawl's ending and the reason given for what that limit left out."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Crawl:
     id: int
     started: datetime

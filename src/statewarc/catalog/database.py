@@ -214,6 +214,8 @@ def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA busy_timeout = 30000")
     connection.execute("PRAGMA cache_size = -16000")
+    # In pages of 4 kB. The indexes of digests change all over, so every commit would else bring a checkpoint.
+    connection.execute("PRAGMA wal_autocheckpoint = 16000")
 
 
 def _lost(folder: Path, condition: str) -> StatewarcError:

@@ -6,12 +6,13 @@ import json
 import os
 import re
 import secrets
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import parse_qs, urlsplit
 
 from statewarc.model.errors import InputError, StatewarcError
+from statewarc.model.frozen import frozen
 
 FORMAT = 1
 MARKER = "collection.json"
@@ -21,7 +22,7 @@ LOG = "crawl.jsonl"
 LOCK = "writer.lock"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Whereabouts:
     """Where a collection keeps what is not in its folder. It holds no password."""
 

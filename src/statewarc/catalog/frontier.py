@@ -4,7 +4,6 @@ import asyncio
 import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from statewarc.catalog.batch import Batch
 from statewarc.catalog.rows import Values, storable
 from statewarc.catalog.schema import frontier
 from statewarc.model.bounded import Recent
+from statewarc.model.frozen import frozen
 from statewarc.model.links import Role, Visit
 
 _f = frontier.c
@@ -29,7 +29,7 @@ class Lane(NamedTuple):
     browser: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Job:
     visit: Visit
     lane: Lane

@@ -4,7 +4,6 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
@@ -15,6 +14,7 @@ from pydantic_core import ErrorDetails
 from statewarc.cli.flags import flag_name
 from statewarc.cli.text_files import decode
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 from statewarc.model.settings import Settings, Site
 
 _FILE_SETTINGS = ("cookies", "profile")
@@ -23,7 +23,7 @@ _SECRET_SETTINGS = ("headers", "auth", "proxy")
 Place = Sequence[str | int]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Config:
     seeds: tuple[str, ...]
     settings: Settings

@@ -1,17 +1,17 @@
 """Offers each setting as a flag. Types, choices and defaults come from the settings; only the words are here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 import click
 
+from statewarc.model.frozen import frozen
 from statewarc.model.settings import Settings
 
 NO_VALUE = "none"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Flag:
     help: str
     metavar: str | None = None

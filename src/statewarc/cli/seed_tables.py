@@ -5,16 +5,16 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 
 _COMMENT = re.compile(r"[\s\"]*(#|//\s)")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?$', re.IGNORECASE)
 _DELIMITERS = "\t,;|，；"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Row:
     place: str
     """Such as "line 7"."""

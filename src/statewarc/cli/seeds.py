@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from statewarc.cli.seed_tables import Row, text_table, workbook_tables
 from statewarc.cli.text_files import GUESSED_ENCODINGS, decode, encoding_of
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 from statewarc.rules.urls import hostname_of, seed_url
 
 _HEADING = re.compile(
@@ -24,7 +24,7 @@ _REMARK = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Seeds:
     urls: tuple[str, ...]
     problems: tuple[str, ...] = ()

@@ -1,18 +1,19 @@
 """What workers need to know of a crawl and Temporal must not. It is kept in the catalog."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, Literal
 
 from sqlalchemy import select
 
 from statewarc.catalog.batch import Batch
 from statewarc.catalog.schema import orders
+from statewarc.model.frozen import frozen
 
 Kind = Literal["current", "standing"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Order:
     secrets: dict[str, Any]
     """The settings that a collection does not save."""

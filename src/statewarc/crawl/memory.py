@@ -5,7 +5,7 @@ It is a cache. A memory that is missing, or of another version, only means that 
 
 from base64 import b64decode, b64encode
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import Any, Generic, TypeVar
 
 from isal import isal_zlib
@@ -13,6 +13,7 @@ from isal import isal_zlib
 from statewarc.explore.nodes import Key
 from statewarc.model.captures import Cause, Purpose
 from statewarc.model.codec import action_from, actions_from, dumps, loads, pairs_from
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import Luck
 from statewarc.model.http import Headers, Request
 from statewarc.model.packed import PackedDom
@@ -23,7 +24,7 @@ _VERSION = 1
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Entry:
     source: View | None
     key: Key | None
@@ -31,7 +32,7 @@ class Entry:
     """A string says why the trial was passed over."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Memory:
     terms: str = ""
     """A digest of the settings that the outcomes depend on."""

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from statewarc.catalog.frontier import Job, Queue
 from statewarc.crawl.crew import Crew
 from statewarc.crawl.log import excerpt, logger
 from statewarc.crawl.records import Records
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import Omission, OmissionKind
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Worker:
     """How to work on the lanes of one kind."""
 

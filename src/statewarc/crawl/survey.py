@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from hashlib import blake2b
 from time import time
 from zlib import crc32
@@ -26,6 +26,7 @@ from statewarc.gateway import Gateway
 from statewarc.model.bounded import Recent
 from statewarc.model.captures import Cookie
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import Luck, PageGraph, State
 from statewarc.model.hooks import Hooks
 from statewarc.model.protocols import Fetcher
@@ -45,7 +46,7 @@ _ADDRESSES_KEPT = 10_000
 _APPS_KEPT = 50
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Means:
     """What the surveys of one crawl share."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from statewarc.crawl.exploration import Exploration, NoBrowsers, PageExplorer
@@ -14,6 +13,7 @@ from statewarc.crawl.shift import Worker
 from statewarc.crawl.visit import Visitor
 from statewarc.gateway import Gateway
 from statewarc.gateway.pace import Claims, Pacer
+from statewarc.model.frozen import frozen
 from statewarc.model.hooks import Hooks
 from statewarc.model.settings import Settings
 from statewarc.rules.scope import Scope
@@ -25,7 +25,7 @@ GRACE_SECONDS = 5
 """For the visits that are under way when the time is up."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Sharing:
     """What a machine has in common with the others on its crawl."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from statewarc.explore.chart import Chart
 from statewarc.explore.echoes import Echoes
@@ -16,6 +16,7 @@ from statewarc.explore.omissions import Tally
 from statewarc.explore.restraint import Restraint
 from statewarc.explore.strategies import Strategy
 from statewarc.explore.values import typical_word, with_value
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import OmissionKind
 from statewarc.model.protocols import Equivalence
 from statewarc.model.settings import PageLimits
@@ -29,7 +30,7 @@ SET_ASIDE = "the page kept crashing or hanging the browser"
 _MOST_BROWSERS_LOST = 6
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Trial:
     """Fire a control in a state. With no control, see the state again under other luck; with neither, load."""
 
@@ -37,7 +38,7 @@ class Trial:
     key: Key | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Method:
     """How to explore a page."""
 

@@ -1,9 +1,9 @@
 """The cheapest known way from where a tab stands to a state: on foot, or by loading the page again."""
 
-from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from statewarc.explore.nodes import Node
+from statewarc.model.frozen import frozen
 from statewarc.model.views import Step
 
 LOAD_COST = 6
@@ -13,7 +13,7 @@ _HORIZON = 500
 """The edges searched around the tab, so that routing costs no more in a large graph than in a small one."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Route:
     load: bool
     stops: tuple[Node, ...]

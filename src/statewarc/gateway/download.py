@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -13,6 +13,7 @@ from statewarc.gateway.media import is_media_type
 from statewarc.gateway.pace import LONGEST_WAIT, Pacer, retry_after
 from statewarc.gateway.wire.client import Client
 from statewarc.gateway.wire.messages import Response
+from statewarc.model.frozen import frozen
 from statewarc.model.http import PASSING_ERRORS, REDIRECTS, Headers, Request
 from statewarc.model.settings import Settings
 from statewarc.rules.urls import host_of
@@ -26,7 +27,7 @@ _SLOW_DOWN = (429, 503)
 _CONTENT_RANGE = re.compile(r"bytes ([0-9]{1,18})-[0-9]+/([0-9]{1,18})")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Download:
     """A response as it came. Whoever ends up with it closes the payload."""
 

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from statewarc.gateway.failures import NoAnswer, Withheld
 from statewarc.gateway.pace import Pacer
 from statewarc.model.captures import Cause, Fate, Miss, Purpose, Reply
+from statewarc.model.frozen import frozen
 from statewarc.model.http import REDIRECTS, Request
 from statewarc.rules.robots import Robots
 from statewarc.rules.urls import host_of, normalise, origin_of, without_fragment
@@ -18,7 +18,7 @@ _LARGEST = 2**25
 _UNAVAILABLE = 404
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Verdict:
     robots: Robots
     url: str

@@ -1,8 +1,10 @@
 """Actions, and the paths made of them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
+
+from statewarc.model.frozen import frozen
 
 
 class Event(StrEnum):
@@ -26,7 +28,7 @@ class Event(StrEnum):
     """Follow a link to another page."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Action:
     """One event on one element. Attributes only describe it, since ids and classes are often random."""
 
@@ -47,7 +49,7 @@ class Action:
         return next((value for key, value in self.attributes if key == name), "")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Path:
     """The way to a state: load a URL, then act."""
 

@@ -1,10 +1,10 @@
 """The entries of the request repository: what was asked for, why, and what became of it."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
 from statewarc.model.actions import Action
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Body, Headers, Request
 
 
@@ -18,7 +18,7 @@ class Purpose(StrEnum):
     """robots.txt, a sitemap or a feed."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Cause:
     """Why a request is made."""
 
@@ -41,7 +41,7 @@ OUTSIDE = "outside:"
 """Stands before the name of a file that only an index has told of."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Location:
     """One gzip member of a file in the collection's `warcs/`, or else of a file outside, which is never opened."""
 
@@ -54,7 +54,7 @@ class Location:
         return self.file.startswith(OUTSIDE)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Record:
     """A response or revisit record, with what a later revisit needs to refer to it."""
 
@@ -71,7 +71,7 @@ class Revisit(StrEnum):
     IDENTICAL = "identical-payload-digest"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Capture:
     """One request with its response or revisit."""
 
@@ -105,7 +105,7 @@ class Capture:
         return self.headers.media_type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Reply:
     """A capture, ready to read."""
 
@@ -124,7 +124,7 @@ class Fate(StrEnum):
     """It was seen and not tried: out of scope, beyond a limit, or only mentioned."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Miss:
     request: Request
     cause: Cause
@@ -135,7 +135,7 @@ class Miss:
     detail: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Cookie:
     name: str
     value: str

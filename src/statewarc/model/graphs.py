@@ -1,11 +1,11 @@
 """What a visit learned about one page: its states, the edges between them, and what was left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import blake2b
 
 from statewarc.model.actions import Action, Path
+from statewarc.model.frozen import frozen
 from statewarc.model.links import Link
 
 
@@ -13,7 +13,7 @@ def state_id(path: Path) -> str:
     return blake2b(str(path).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Document:
     """The DOM of the page or of one frame, as HTML with form values and declarative shadow roots."""
 
@@ -25,7 +25,7 @@ class Document:
     """The one that it came in, in which a browser writes its links' queries."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class State:
     id: str
     path: Path
@@ -51,7 +51,7 @@ class ActionClass(StrEnum):
     DEPENDENT = "state-dependent"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Edge:
     source: str
     target: str
@@ -61,7 +61,7 @@ class Edge:
     """The keys of the captures that the action asked for."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Omission:
     """Something on a page that was not tried or not kept."""
 
@@ -80,7 +80,7 @@ class OmissionKind(StrEnum):
     """Judged to bring nothing new, or ruled out by the user."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Luck:
     """The clock and the random numbers that a page is given, so that each load runs alike."""
 
@@ -88,7 +88,7 @@ class Luck:
     seed: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PageGraph:
     url: str
     root: str

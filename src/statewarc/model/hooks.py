@@ -1,8 +1,9 @@
 """The user's own Python rules for exploring, and the plain values that they are shown."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from typing import TypedDict
+
+from statewarc.model.frozen import frozen
 
 
 class StateSeen(TypedDict):
@@ -33,7 +34,7 @@ StateKey = Callable[[StateSeen], Hashable]
 """Views of one page that have equal keys are one state."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hooks:
     stop: StopRule | None = None
     strategy: Priority | None = None

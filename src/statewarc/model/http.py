@@ -1,8 +1,9 @@
 """HTTP messages."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Protocol
+
+from statewarc.model.frozen import frozen
 
 
 class Headers(tuple[tuple[str, str], ...]):
@@ -51,7 +52,7 @@ PASSING_ERRORS = frozenset({429, 502, 503, 504})
 """Statuses that say nothing of the resource, only that the server cannot answer now."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Request:
     url: str
     """Absolute, as a browser would write it, with no fragment."""

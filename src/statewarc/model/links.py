@@ -1,7 +1,8 @@
 """URLs found in content, and the visits that they become."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from statewarc.model.frozen import frozen
 
 
 class Role(StrEnum):
@@ -19,7 +20,7 @@ class Role(StrEnum):
     """A URL that stands whole in a script or JSON. It is listed, and fetched only on request."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Link:
     url: str
     """Absolute and normalised. It keeps a fragment only where that is a route (`#/...`, `#!...`)."""
@@ -31,7 +32,7 @@ class Link:
     """The attribute's value as the markup has it."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Visit:
     """One entry of the frontier."""
 

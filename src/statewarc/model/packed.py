@@ -1,16 +1,16 @@
 """A state's documents, kept compressed: a page can have thousands of states, each with a whole DOM."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import orjson
 from isal import isal_zlib
 
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import Document
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PackedDom(Sequence[Document]):
     data: bytes
 

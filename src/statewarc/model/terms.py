@@ -1,13 +1,14 @@
 """How a crawl is handed to workers."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
+
+from statewarc.model.frozen import frozen
 
 Steering = Literal["pause", "resume", "cancel", "unschedule"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Terms:
     address: str
     """Temporal's."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from statewarc.model.actions import Action
 from statewarc.model.captures import Cause
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import Document
 from statewarc.model.http import Request
 
@@ -19,7 +20,7 @@ BROWSER_LOST = (CRASHED, HUNG)
 """The failures that cost a browser. They may be the machine's fault, so a step is worth another try."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Control:
     """An action that a view offers."""
 
@@ -45,7 +46,7 @@ class Control:
     """Why the user or the site's owner rules it out."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class View:
     """A settled page, before it is known which state it is."""
 
@@ -58,7 +59,7 @@ class View:
     dom: Sequence[Document] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Step:
     """Load the page if told to, fire the actions in turn, and look."""
 
@@ -80,7 +81,7 @@ class Exchange:
     before: "Exchange | None" = field(repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Outcome:
     """How a step ended. Most fields speak only of its last action, or of the load if it had none."""
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from difflib import unified_diff
 from enum import StrEnum
@@ -10,6 +9,7 @@ from functools import partial
 
 from selectolax.lexbor import LexborNode
 
+from statewarc.model.frozen import frozen
 from statewarc.rules.content.charsets import decode
 from statewarc.rules.content.markup import parse, take_text
 from statewarc.rules.noise import MASK, is_noise, mask_code, mask_prose, mask_url
@@ -21,7 +21,7 @@ _CONTEXT = 3
 _URL_ATTRIBUTES = frozenset({"href", "src", "action", "poster", "data", "data-src", "xlink:href"})
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Version:
     url: str
     content_type: str
@@ -33,14 +33,14 @@ class Kind(StrEnum):
     TRIVIAL = "trivial"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Difference:
     kind: Kind
     diff: str = ""
     """A unified diff; of HTML, its text and then its tags. Empty for binary data."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Line:
     shown: str
     masked: Callable[[], str]

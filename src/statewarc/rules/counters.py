@@ -8,9 +8,9 @@ that differs only in its counter is answered from the first, with the echo rewri
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from statewarc.model.captures import Capture, Cause, Miss, Reply
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Body, Request
 from statewarc.model.protocols import Fetcher
 from statewarc.rules.keys import request_key
@@ -26,7 +26,7 @@ _MOST_QUESTIONS = 50_000
 """One that is forgotten is only asked again."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Counted:
     """A request with a parameter that may be a counter."""
 
@@ -70,7 +70,7 @@ def _rewritten(data: bytes, name: str, old: str, new: str) -> bytes | None:
     return data if spans else None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Renumbered:
     body: Body
     name: str

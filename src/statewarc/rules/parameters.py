@@ -5,10 +5,11 @@ Text is cut and spliced, never parsed and written back, so that all the other by
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Request
 
 _LARGEST_BODY = 2**20
@@ -19,7 +20,7 @@ _JSON_TOKEN = re.compile(rf"({_STRING})(?:\s*:\s*({_STRING}|[-+.\w]+))?|[\[\]{{}
 Place = Literal["query", "form", "json"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Parameter:
     place: Place
     name: str

@@ -1,18 +1,19 @@
 """What one origin's robots.txt lets us do, as RFC 9309 has it."""
 
 import re
-from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Self
 
 from protego import Protego
+
+from statewarc.model.frozen import frozen
 
 MAX_ROBOTS_SIZE = 512 * 1024
 
 _PRODUCT = re.compile(r"(?:.*?\bcompatible; *)?([\w-]*)")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Robots:
     _rules: Protego
     _product: str

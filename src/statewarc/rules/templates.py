@@ -1,11 +1,11 @@
 """What a page is built from, as far as that decides what its scripts can do."""
 
 import re
-from dataclasses import dataclass
 from hashlib import blake2b
 
 from selectolax.lexbor import LexborHTMLParser
 
+from statewarc.model.frozen import frozen
 from statewarc.rules.urls import host_of, normalise
 
 _SELECTOR = re.compile(rb"""["'`](?=([\w\s>+~,:*.#\[\]=^$-]{2,200}))""")
@@ -22,7 +22,7 @@ _TELLING_TAG = re.compile(
 _TELLING_LINK = re.compile(rb"""href=["']?(javascript:|#[/!"'])""", re.I)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Build:
     template: str
     """Equal for the pages of one host that have the same scripts."""

@@ -3,7 +3,6 @@
 import os
 from base64 import b32encode
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha1
 from itertools import chain
@@ -11,6 +10,7 @@ from typing import IO
 
 from statewarc.model.captures import Location, Record
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.http import NO_HEADERS, Headers
 from statewarc.storage import Shelf
 from statewarc.warc.captures import Written
@@ -27,7 +27,7 @@ _GZIP_HEADER_SIZE = 10
 _GZIP_START = b"\x1f\x8b\x08"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Flaw:
     location: Location
     reason: str

@@ -9,12 +9,14 @@ The request record's `Statewarc-Capture` field holds, as JSON, what HTTP does no
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from statewarc.model.actions import Action, Event
 from statewarc.model.captures import Capture, Cause, Location, Purpose, Record, Revisit
+from statewarc.model.codec import dumps
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Headers, Request
 from statewarc.warc.fields import WARC_FIELDS, format_date, format_fields, format_head, format_uri
 from statewarc.warc.payloads import Spool
@@ -27,10 +29,8 @@ _RESPONSE = ("Content-Type", "application/http; msgtype=response")
 _REQUEST = ("Content-Type", "application/http; msgtype=request")
 _HEAD_ONLY = ("WARC-Truncated", "length")
 
-_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
-
-@dataclass(frozen=True, slots=True)
+@frozen
 class Asked:
     """A request as it is to be recorded."""
 
@@ -41,7 +41,7 @@ class Asked:
     time: datetime
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Received:
     """A response as it is to be recorded."""
 
@@ -52,7 +52,7 @@ class Received:
     truncated: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Origin:
     """The record of another tool that one of ours is a copy of."""
 
@@ -63,7 +63,7 @@ class Origin:
         return replace(draft, id=self.id, fields=[*draft.fields, *self.fields])
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Answer:
     """What a capture says of its response, whichever kind of record holds it."""
 
@@ -136,10 +136,15 @@ def _write(warcs: WarcWriter, asked: Asked, answer: _Answer, drafts: list[Draft]
     if answer.original:
         place = answer.original.location
         note |= {"original": (place.file, place.offset, place.length), "size": answer.size}
-    text = _as_json({name: value for name, value in note.items() if value})
+    text = _as_ascii_json({name: value for name, value in note.items() if value})
     fields = [_REQUEST, ("WARC-Concurrent-To", drafts[-1].id), (NOTE_FIELD, text)]
     records = warcs.write([*drafts, Draft("request", asked.request.url, asked.time, fields, _message(asked.request))])
     return _capture(asked, answer, records[-2], sum(record.location.length for record in records))
+
+
+def _as_ascii_json(note: dict[str, Any]) -> str:
+    text = dumps(note)
+    return text if text.isascii() else json.dumps(note, separators=(",", ":"))
 
 
 def _message(request: Request) -> bytes:
@@ -179,7 +184,7 @@ def _capture(asked: Asked, answer: _Answer, record: Record, stored: int) -> Capt
     )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Written:
     """A record as read back, less a response's payload."""
 

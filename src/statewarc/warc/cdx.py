@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from io import BufferedReader
 from itertools import count
 
 from statewarc.model.captures import OUTSIDE, Capture, Location, Record
+from statewarc.model.frozen import frozen
 from statewarc.warc.fields import format_uri
 from statewarc.warc.foreign import LONGEST_HEAD, Damage, bare, record_id, time_from
 from statewarc.warc.messages import normal_digest
@@ -23,7 +23,7 @@ _COMMENT = re.compile(r"[!@#]|$")
 _ENTRY = re.compile(r"(\S+) ([0-9]{12,17}) (.+)")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Listed:
     """A full response to a GET, as an index knows it."""
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from io import BufferedReader
 from pathlib import Path
 
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Headers
 from statewarc.warc.fields import parse_head
 from statewarc.warc.payloads import CHUNK, Spool
@@ -24,7 +24,7 @@ _HTTP_START = re.compile(rb"HTTP/[0-9.]+ +[1-9][0-9]{2}\b|[A-Z-]+ \S+ HTTP/[0-9]
 _FOLD = re.compile(rb"\r?\n[ \t]+(?=\S)")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Foreign:
     """A record. Its block is the head, then the body, which its taker closes."""
 
@@ -57,7 +57,7 @@ class Foreign:
         yield from self.body
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Damage:
     """A part of a file that could not be taken."""
 

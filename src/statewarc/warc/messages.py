@@ -5,10 +5,10 @@ import re
 from base64 import b32decode, b32encode
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
 
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Headers
 from statewarc.warc.captures import Origin, Received
 from statewarc.warc.fields import format_uri, parse_head
@@ -25,7 +25,7 @@ _LONGEST_CHUNK_LINE = 256
 _DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Exchange:
     """A response or revisit with its request, if that lies beside it; or any other record alone."""
 

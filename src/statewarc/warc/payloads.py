@@ -4,13 +4,14 @@ import hashlib
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
 from isal import isal_zlib
 
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Headers
 
 CHUNK = 2**18
@@ -93,11 +94,9 @@ class Spool:
 
     def __iter__(self) -> Iterator[bytes]:
         if self._file is None:
-            yield from self._pieces
-            return
+            return iter(self._pieces)
         self._file.seek(0)
-        while chunk := self._file.read(CHUNK):
-            yield chunk
+        return iter(partial(self._file.read, CHUNK), b"")
 
     def close(self) -> None:
         if self._file:
@@ -111,7 +110,7 @@ def write_all(file: IO[bytes], data: bytes) -> None:
         rest = rest[file.write(rest) :]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class MemoryBody:
     """A Body that need not be read back from disk."""
 

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
@@ -11,6 +10,7 @@ from isal import igzip_lib
 
 from statewarc.model.captures import OUTSIDE, Location
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Headers
 from statewarc.storage import Shelf
 from statewarc.warc.fields import parse_fields, parse_head
@@ -108,7 +108,7 @@ def open_record(folder: Shelf, location: Location) -> Iterator[RecordStream]:
         raise StatewarcError(f"{path} is damaged at offset {location.offset}; restore it from a copy") from error
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StoredBody:
     """The Body of a response record."""
 
@@ -129,7 +129,7 @@ class StoredBody:
             yield from record.chunks()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StoredResponse:
     fields: Headers
     """The record's WARC header."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import IO
 
 from statewarc.model.captures import Capture, Location, Record
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.http import NO_HEADERS
 from statewarc.storage import ShelvedFile
 from statewarc.warc.captures import NOTE_FIELD, Written, capture_from
@@ -22,7 +23,7 @@ _NOT_AS_WRITTEN = (ValueError, LookupError, TypeError, AttributeError)
 """What whole records raise when another tool has edited them."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Metadata:
     """What `WarcWriter.write_metadata` wrote."""
 
@@ -30,7 +31,7 @@ class Metadata:
     fields: list[tuple[str, str]]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Scanned:
     crawl: int
     entry: Capture | Metadata

@@ -3,20 +3,21 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import field
 from datetime import datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import IO
-from uuid import uuid4
 
 from isal import isal_zlib
 
 from statewarc.model.captures import Location, Record
+from statewarc.model.frozen import frozen
 from statewarc.storage import Shelf, publish, workspace
-from statewarc.warc.fields import WARC_FIELDS, format_date, format_fields, format_uri, now
-from statewarc.warc.payloads import Spool, cannot_write, digest_of, write_all
+from statewarc.warc.fields import WARC_FIELDS, format_date, format_fields, format_uri, now, on_one_line
+from statewarc.warc.payloads import CHUNK, Spool, cannot_write, digest_of, write_all
 
 SOFTWARE = f"statewarc/{version('statewarc')}"
 CRAWL_FIELD = "statewarc-crawl"
@@ -24,7 +25,14 @@ CRAWL_FIELD = "statewarc-crawl"
 _LEVEL = 2
 
 
-@dataclass(frozen=True, slots=True)
+def _new_id() -> str:
+    """A random UUID, made in a third of the time that `uuid4` takes."""
+    digits = os.urandom(16).hex()
+    variant = "89ab"[int(digits[16], 16) % 4]
+    return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}>"
+
+
+@frozen
 class Draft:
     """A record that is yet to be written. Its block is the head, then the payload."""
 
@@ -34,23 +42,15 @@ class Draft:
     fields: Sequence[tuple[str, str]]
     head: bytes = b""
     payload: Spool | None = None
-    id: str = field(default_factory=lambda: f"<urn:uuid:{uuid4()}>")
+    id: str = field(default_factory=_new_id)
 
-    def block(self) -> Iterable[bytes]:
-        yield self.head
-        yield from self.payload or ()
-
-    def header(self) -> bytes:
-        fields = [
-            ("WARC-Type", self.type),
-            ("WARC-Record-ID", self.id),
-            ("WARC-Date", format_date(self.time)),
-            *([("WARC-Target-URI", format_uri(self.url))] if self.url else []),
-            *self.fields,
-            ("WARC-Block-Digest", digest_of(self.block())),
-            ("Content-Length", str(len(self.head) + (self.payload.size if self.payload else 0))),
-        ]
-        return b"WARC/1.1\r\n" + format_fields(fields) + b"\r\n"
+    def header(self, block: Iterable[bytes]) -> bytes:
+        target = f"WARC-Target-URI: {format_uri(self.url)}\r\n" if self.url else ""
+        identity = f"WARC-Type: {self.type}\r\nWARC-Record-ID: {on_one_line(self.id)}\r\n"
+        opening = f"WARC/1.1\r\n{identity}WARC-Date: {format_date(self.time)}\r\n{target}"
+        length = len(self.head) + (self.payload.size if self.payload else 0)
+        closing = f"WARC-Block-Digest: {digest_of(block)}\r\nContent-Length: {length}\r\n\r\n"
+        return opening.encode() + format_fields(self.fields) + closing.encode()
 
 
 class WarcWriter:
@@ -76,24 +76,26 @@ class WarcWriter:
         """Put the records side by side in one file. If that fails, none of them is left."""
         if self._size >= self._max_size:
             self.close()
-        with self._errors_explained():
+        try:
             file = self._file or self._open()
             start = self._size
             try:
-                if not start:
-                    self._append(file, self._warcinfo())
-                records = [self._append(file, draft) for draft in drafts]
+                records = self._append(file, drafts) if start else self._append(file, [self._warcinfo(), *drafts])[1:]
             except BaseException:
                 self._take_back(file, start)
                 raise
+        except OSError as error:
+            raise cannot_write(self.folder, error) from error
         self.sizes[self._name] = self._size
         return records
 
     def sync(self) -> None:
         if self._file and self._synced != (self._name, self._size):
-            with self._errors_explained():
+            try:
                 os.fsync(self._file.fileno())
                 publish(self.shelf, self._name)
+            except OSError as error:
+                raise cannot_write(self.folder, error) from error
             self._synced = self._name, self._size
 
     def close(self) -> None:
@@ -104,13 +106,6 @@ class WarcWriter:
                     self.sync()
                 finally:
                     self._file, self._size = None, 0
-
-    @contextmanager
-    def _errors_explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise cannot_write(self.folder, error) from error
 
     def _open(self) -> IO[bytes]:
         # Names sort by crawl, then time. The random part keeps apart the writers that share a folder.
@@ -125,12 +120,18 @@ class WarcWriter:
         fields = [("WARC-Filename", self._name), ("Content-Type", WARC_FIELDS)]
         return Draft("warcinfo", "", now(), fields, format_fields(about))
 
-    def _append(self, file: IO[bytes], draft: Draft) -> Record:
-        offset = self._size
-        for piece in _gzip_member(draft):
-            write_all(file, piece)
-            self._size += len(piece)
-        return Record(draft.id, draft.url, draft.time, Location(self._name, offset, self._size - offset))
+    def _append(self, file: IO[bytes], drafts: Sequence[Draft]) -> list[Record]:
+        records, unwritten = [], b""
+        for draft in drafts:
+            offset = self._size
+            for piece in _gzip_member(draft):
+                self._size += len(piece)
+                if len(unwritten := unwritten + piece) > CHUNK:
+                    write_all(file, unwritten)
+                    unwritten = b""
+            records.append(Record(draft.id, draft.url, draft.time, Location(self._name, offset, self._size - offset)))
+        write_all(file, unwritten)
+        return records
 
     def _take_back(self, file: IO[bytes], size: int) -> None:
         try:
@@ -145,12 +146,14 @@ class WarcWriter:
 
 
 def _gzip_member(draft: Draft) -> Iterator[bytes]:
+    head, payload = draft.head, draft.payload or ()
     if draft.payload is None or draft.payload.in_memory:
-        yield isal_zlib.compress(b"".join([draft.header(), *draft.block(), b"\r\n\r\n"]), _LEVEL, 31)
+        block = [head, *payload]
+        yield isal_zlib.compress(b"".join([draft.header(block), *block, b"\r\n\r\n"]), _LEVEL, 31)
         return
     gzip = isal_zlib.compressobj(_LEVEL, wbits=31)
-    yield gzip.compress(draft.header())
-    yield from map(gzip.compress, draft.block())
+    yield gzip.compress(draft.header(chain([head], payload)) + head)
+    yield from map(gzip.compress, payload)
     yield gzip.compress(b"\r\n\r\n") + gzip.flush()
 
 

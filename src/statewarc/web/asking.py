@@ -11,6 +11,7 @@ from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import all_crawls
 from statewarc.catalog.queries.lookups import last_request, state_count
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 from statewarc.web import links
 from statewarc.web.background import Answer, Background
 from statewarc.web.guard import Origins
@@ -25,13 +26,13 @@ class NotFoundError(InputError):
     """The collection has no such thing."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Page:
     template: str
     facts: Mapping[str, object]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Pager:
     earlier: str | None
     later: str | None

@@ -3,23 +3,24 @@
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Generic, TypeVar
+
+from statewarc.model.frozen import frozen
 
 Value = TypeVar("Value")
 
 _MOST_KEPT = 256
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Answer(Generic[Value]):
     value: Value | None
     """The latest that is ready."""
     pending: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Job:
     edition: Hashable
     future: Future[Any]

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby, pairwise, zip_longest
 
 from rapidfuzz.distance import LCSseq
+
+from statewarc.model.frozen import frozen
 
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\W")
 _MOST_TOKENS = 5000
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Line:
     kind: str
     """One of "same", "differs" and "gap"."""

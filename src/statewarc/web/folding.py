@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 
 from statewarc.archive.wording import in_words
 from statewarc.model.actions import Action
+from statewarc.model.frozen import frozen
 
 _FEW = 3
 """So few states of one template are shown one by one, if the picture has room."""
@@ -13,7 +13,7 @@ _ROOM, _DEEPEST = 16, 6
 _MOST_FOLDS = 40
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Member:
     id: str
     actions: tuple[Action, ...]
@@ -26,7 +26,7 @@ class Member:
         return in_words(self.actions[-1]) if self.actions else "First view"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Fold:
     members: Sequence[Member]
     parent: int | None

@@ -1,22 +1,23 @@
 """What keeps the reports, the archived content and the live web apart."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+
+from statewarc.model.frozen import frozen
 
 HOST = "127.0.0.1"
 _NAMES = (HOST, "localhost")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Origins:
     reports: str
     content: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Ports:
     reports: int
     content: int

@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from statewarc.model.frozen import frozen
 from statewarc.web.folding import Fold, Member
 
 WIDTH = 220
@@ -14,7 +14,7 @@ _MOST_DOTS = 30 * _DOTS_IN_ROW
 _LETTERS = 28
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Box:
     fold: Fold
     x: int
@@ -25,7 +25,7 @@ class Box:
     dots: list[tuple[int, int, Member]]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Picture:
     width: int
     height: int

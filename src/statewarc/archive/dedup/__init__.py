@@ -6,13 +6,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from statewarc.archive.dedup.index import Index
 from statewarc.archive.dedup.originals import Originals, shareable
 from statewarc.model.errors import InputError, StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.warc.foreign import Damage, Foreign, records
 from statewarc.warc.messages import Exchange, exchanges, hashed
 from statewarc.warc.rewriting import copy_of, reference_to, revisit_of
@@ -20,7 +20,7 @@ from statewarc.warc.sources import Format, format_of
 from statewarc.warc.unpacking import unpacked
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Rewritten:
     """What became of one file."""
 

@@ -1,16 +1,16 @@
 """Which of other tools' responses can become revisits, and of which."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from statewarc.archive.dedup.index import Index
+from statewarc.model.frozen import frozen
 from statewarc.rules.revisits import MUST_AGREE, may_share_payload
 from statewarc.warc.foreign import Foreign, bare, record_id, time_from
 from statewarc.warc.messages import Exchange, hashed, is_chunked, is_intact, received, status_in
 from statewarc.warc.rewriting import Reference, reference_to
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Shareable:
     """A response that can be an original or a revisit."""
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from statewarc.model.frozen import frozen
+
 MOST_NAMED = 20
 """Of one file's losses. The rest are only counted."""
 
@@ -27,7 +29,7 @@ class FileOutcome:
             self.losses.append(what)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Imported:
     crawl: int | None
     """None if nothing was new."""

@@ -1,6 +1,6 @@
 """A Fetcher that answers from one crawl's captures, and from nowhere else."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from statewarc.browser.replies import LARGEST_BODY
 from statewarc.catalog.database import Catalog
@@ -8,6 +8,7 @@ from statewarc.catalog.queries.requests import entries_of
 from statewarc.gateway.login import Login
 from statewarc.model.bounded import Recent
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Reply
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Request
 from statewarc.rules.keys import request_key
 from statewarc.rules.reuse import nearest
@@ -20,7 +21,7 @@ DAMAGED = "damaged in the archive"
 ELSEWHERE = "stored in an archive that only an index has told of"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Entries:
     """What the crawl noted under one key."""
 

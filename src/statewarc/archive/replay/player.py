@@ -1,7 +1,7 @@
 """Taking a tab to a state by its path, and judging whether it arrived."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -14,6 +14,7 @@ from statewarc.catalog.queries.stored import had_snapshot_before
 from statewarc.model.actions import Action
 from statewarc.model.captures import Cause, Miss, Purpose, Reply
 from statewarc.model.codec import actions_from
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Request
 from statewarc.model.protocols import Fetcher
 from statewarc.model.views import Outcome, Step
@@ -28,7 +29,7 @@ DIFFERENT = "the replay shows something else"
 _QUOTED = 80
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Verdict:
     reason: str
     """A short fixed phrase: one of those above, or why a step failed."""
@@ -42,7 +43,7 @@ class Verdict:
         return f"{self.reason} ({self.detail})" if self.detail else self.reason
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Watched:
     """A Fetcher that tells of each miss."""
 

@@ -1,7 +1,6 @@
 """Setting a page up as its crawl did: the same responses, clock, random numbers, cookies and rules."""
 
 import logging
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zlib import crc32
@@ -20,6 +19,7 @@ from statewarc.explore.masks import Masks
 from statewarc.gateway.login import Login
 from statewarc.gateway.outgoing import USER_AGENT
 from statewarc.model.errors import InputError, StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import Luck
 from statewarc.model.http import Request
 from statewarc.model.settings import Credentials, Settings
@@ -34,7 +34,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Scene:
     """One page, ready for a tab, with what its replay is judged by."""
 

@@ -10,7 +10,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +21,7 @@ from statewarc.catalog.queries.crawls import all_crawls
 from statewarc.catalog.queries.listings import state_counts, state_digests
 from statewarc.catalog.queries.lookups import states_named
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 
 FILE = "search-1.sqlite"
 """The number rises when the tables or the words change."""
@@ -43,7 +43,7 @@ GROUP BY texts.id ORDER BY score, texts.id
 """
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Match:
     page: str
     crawl: int

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rapidfuzz.fuzz import ratio
 
@@ -11,6 +10,7 @@ from statewarc.archive.search.terms import LINE_BREAK, Query
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.lookups import states_named
 from statewarc.catalog.rows import state_of
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import State
 
 MOST_MATCHES = 5000
@@ -19,14 +19,14 @@ _ALIKE = 80
 """Percent."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hit:
     match: Match
     state: State
     excerpt: list[str]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PageHits:
     url: str
     count: int
@@ -34,7 +34,7 @@ class PageHits:
     """Of hits whose matching lines read alike. Each begins with the latest hit that has the shortest path."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Results:
     matches: int
     page_count: int

@@ -6,9 +6,10 @@ of several is a phrase. That finds words of any length with no dictionary.
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+
+from statewarc.model.frozen import frozen
 
 LINE_BREAK = " · "
 """In an excerpt."""
@@ -30,7 +31,7 @@ def indexable(text: str) -> str:
     return _RUN.sub(lambda run: f" {' '.join(run[0])} ", _PAUSE.sub(_BARRIER, unicodedata.normalize("NFKC", text)))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Query:
     """Every term must occur. A term is a word, a phrase in quotation marks, or the start of a word and `*`."""
 

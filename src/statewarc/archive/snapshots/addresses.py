@@ -1,13 +1,13 @@
 """Where a snapshot's links and resources point."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from statewarc.archive.graphs import Destinations
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.lookups import captures_of_key, state_count
 from statewarc.model.captures import Capture
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Request
 from statewarc.rules.keys import request_key
 from statewarc.rules.urls import ROUTE_MARKS, normalise, without_fragment
@@ -15,7 +15,7 @@ from statewarc.rules.urls import ROUTE_MARKS, normalise, without_fragment
 NOTHING = "data:,"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Addresses:
     catalog: Catalog
     crawl: int

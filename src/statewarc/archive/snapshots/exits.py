@@ -7,7 +7,6 @@ state of the page. Any doubt about whether it is the same control, or does the s
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from rapidfuzz.distance import LCSseq
@@ -15,6 +14,7 @@ from rapidfuzz.distance import LCSseq
 from statewarc.archive.snapshots.tree import Element
 from statewarc.archive.trails import trail_to
 from statewarc.model.actions import Action
+from statewarc.model.frozen import frozen
 from statewarc.model.graphs import ActionClass, Edge, State
 
 _POSITION = re.compile(r"\[\d+\]")
@@ -28,7 +28,7 @@ _Likeness = tuple[str, str, str]
 """An XPath without positions, a label, and a link's target."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Exit:
     action: Action
     target: str | None

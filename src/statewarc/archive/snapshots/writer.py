@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from html import escape
 from itertools import count
@@ -16,6 +16,7 @@ from statewarc.archive.snapshots.styles import rewritten_css, rewritten_srcset
 from statewarc.archive.snapshots.tree import VOID, Element
 from statewarc.archive.wording import in_words
 from statewarc.model.actions import Event
+from statewarc.model.frozen import frozen
 from statewarc.rules.urls import normalise
 
 _NAME = re.compile(r"[^\W\d][\w:.-]*")
@@ -35,7 +36,7 @@ _WRAPPED = VOID | {"textarea", "svg", "canvas", "video", "audio"}
 _PAGE_ITSELF = frozenset({"html", "body", "form", "iframe", "frame"})
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Saved:
     """One document of a state."""
 
@@ -44,7 +45,7 @@ class Saved:
     tree: Element
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Place:
     base: str
     here: str

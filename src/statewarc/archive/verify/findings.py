@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from statewarc.model.captures import Location
+from statewarc.model.frozen import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Damage:
     reason: str
     """A short fixed phrase."""

@@ -10,10 +10,11 @@ from statewarc.archive.replay.troupe import play_all
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.stored import all_state_rows, state_count
 from statewarc.catalog.rows import location_of, state_of
+from statewarc.model.frozen import frozen
 from statewarc.warc.audit import holds_payload
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Failure:
     state: str
     path: str

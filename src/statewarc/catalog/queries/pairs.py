@@ -1,7 +1,6 @@
 """Sets each request of one crawl beside the same request of another."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -12,13 +11,14 @@ from statewarc.catalog.queries.crawls import rows
 from statewarc.catalog.rows import SENT, capture_of
 from statewarc.catalog.schema import requests
 from statewarc.model.captures import Capture
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Headers
 
 _r = requests.c
 _LIGHT = "id crawl key method url via purpose fate reason status media_type digest size downloaded stored revisit"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Pair:
     """The rows of one request in each crawl. It can have several: retries, repeats, other cookies."""
 

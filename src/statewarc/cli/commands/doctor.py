@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +14,7 @@ import click
 from statewarc.browser.launch import HEADLESS, OFFLINE, QUIET, find_browser
 from statewarc.cli.terminal import size
 from statewarc.model.errors import StatewarcError
+from statewarc.model.frozen import frozen
 from statewarc.model.printable import one_line
 
 LOW_DISK = 2 * 10**9
@@ -24,7 +24,7 @@ _PROBE = "data:text/html,<script>document.write(6*7+'!')</script>"
 _PROBE_FLAGS = (*QUIET, *OFFLINE, *HEADLESS, "--dump-dom")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Finding:
     subject: str
     verdict: Literal["ok", "warning", "problem"]

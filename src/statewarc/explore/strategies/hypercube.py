@@ -5,17 +5,16 @@ cover all corners with the fewest paths. Actions that should reach a new corner 
 that does not fit the model becomes the base of a cube of its own.
 """
 
-from dataclasses import dataclass
-
 from statewarc.explore.chart import Chart
 from statewarc.explore.nodes import Key, Node
 from statewarc.explore.routes import Router
 from statewarc.explore.strategies.frontier import Frontier
+from statewarc.model.frozen import frozen
 
 _LAST = 10**9
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Corner:
     base: Node
     fired: frozenset[Key] = frozenset()

@@ -6,13 +6,13 @@ circuit. That is the shortest tour where the result is connected. Otherwise the 
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import networkx
 
 from statewarc.explore.nodes import Key, Node
 from statewarc.explore.routes import Router
+from statewarc.model.frozen import frozen
 
 _END, _FIRST_VIEW = "end", "first view"
 _UNKNOWN = "unknown"
@@ -21,7 +21,7 @@ _WALKS = 12
 """From each state. Those farther off are reached through the first view."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Leg:
     source: Node
     key: Key

@@ -1,15 +1,15 @@
 """The user's upstream proxy."""
 
 from base64 import b64encode
-from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 from statewarc.model.http import NO_HEADERS, Headers
 from statewarc.rules.urls import normalise
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Proxy:
     url: str
     """Normalised, and so without the login."""

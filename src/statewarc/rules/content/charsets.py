@@ -2,10 +2,11 @@
 
 import codecs
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 import webencodings
+
+from statewarc.model.frozen import frozen
 
 # The standard's first look covers 1,024 bytes, but browsers also heed a declaration later in the head.
 _DECLARATION_WINDOW = 32 * 1024
@@ -20,7 +21,7 @@ _DECLARATION = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Decoded:
     text: str
     encoding: str

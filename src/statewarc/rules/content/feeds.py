@@ -2,9 +2,9 @@
 
 import html
 import re
-from dataclasses import dataclass
 from xml.parsers import expat
 
+from statewarc.model.frozen import frozen
 from statewarc.model.links import Role
 from statewarc.rules.content.findings import Findings
 from statewarc.rules.urls import normalise
@@ -65,7 +65,7 @@ class _Finished(Exception):
     """The only way to stop expat."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Element:
     name: str
     attributes: dict[str, str]

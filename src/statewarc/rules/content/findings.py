@@ -1,7 +1,6 @@
 """What reading one response yields, and the notebook that the readers of each format fill."""
 
-from dataclasses import dataclass
-
+from statewarc.model.frozen import frozen
 from statewarc.model.links import Link, Role
 from statewarc.rules.urls import ROUTE_MARKS, normalise
 
@@ -12,7 +11,7 @@ MAX_LABEL = 200
 _DOCUMENTS = (Role.PAGE, Role.FRAME)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Content:
     links: tuple[Link, ...] = ()
     """In the order found, each URL once for each role."""

@@ -10,7 +10,7 @@ from statewarc.model.links import Link, Role
 from statewarc.rules.content.css import read_css
 from statewarc.rules.content.findings import Content, Findings, tidy
 from statewarc.rules.content.forms import read_form
-from statewarc.rules.content.markup import parse, take_text
+from statewarc.rules.content.markup import SHAPING, mark_lines, marked_text, parse
 from statewarc.rules.content.scripts import read_mentions
 from statewarc.rules.urls import normalise
 
@@ -41,7 +41,8 @@ def read_html(url: str, markup: str, encoding: str) -> Content:
     page = _Page(url, encoding)
     roots = page.read(markup)
     title = _title(roots[0])
-    text = "\n".join(filter(None, map(take_text, roots)))
+    mark_lines(page.shaping)
+    text = "\n".join(filter(None, map(marked_text, roots)))
     return Content(page.findings.links, True, title, text, page.scripted, page.findings.problem)
 
 
@@ -58,6 +59,7 @@ class _Page:
     def __init__(self, url: str, encoding: str) -> None:
         self.findings = Findings(url, encoding)
         self.scripted = False
+        self.shaping: list[LexborNode] = []
         self._url = url
         self._shown: list[LexborNode] = []
         self._inline: deque[tuple[str, str, int]] = deque()
@@ -82,12 +84,15 @@ class _Page:
             # Walking every element is quicker than a selector that names them all.
             for node in tree.traverse():
                 tag, attributes = node.tag or "", node.attributes
-                if tag == "template":
-                    trees += (contents := node.template_fragments())
-                    self._shown += contents if "shadowrootmode" in attributes else ()
-                elif read := _READERS.get(tag):
-                    read(self, node, attributes)
-                if not _PLAIN_ATTRIBUTES.isdisjoint(attributes):
+                if tag in _NOTABLE:
+                    if tag in SHAPING:
+                        self.shaping.append(node)
+                    if read := _READERS.get(tag):
+                        read(self, node, attributes)
+                    elif tag == "template":
+                        trees += (contents := node.template_fragments())
+                        self._shown += contents if "shadowrootmode" in attributes else ()
+                if attributes and not _PLAIN_ATTRIBUTES.isdisjoint(attributes):
                     self._plain_attributes(tag, attributes)
 
     def _plain_attributes(self, tag: str, attributes: Attributes) -> None:
@@ -185,6 +190,7 @@ _READERS = {
     "use": _Page.svg_reference,
     "feImage": _Page.svg_reference,
 }
+_NOTABLE = SHAPING | {*_READERS, "template"}
 
 
 def _title(root: LexborNode) -> str:

@@ -10,7 +10,11 @@ MAX_PIECE_DEPTH = 1000
 # With fewer tags than this, the worst nesting takes about a second.
 _FEW_TAGS = 20_000
 _TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)[\s>].*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*)", re.IGNORECASE | re.DOTALL
+    r"""<!--.*?(?:-->|\Z)
+      | <(script|style|textarea)[\s>].*?(?:</\1|\Z)
+      | (?: <(a|span|code|td|em)[\s>][^<]*+</\2>[^<]*+ ){1,100}  # Most tags are in such runs, which add no depth.
+      | <(/?)([a-z][^\s/<>]*)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _CLOSE_THEMSELVES = frozenset(
     {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
@@ -22,7 +26,7 @@ _BLOCKS = frozenset(
     | {"dl", "hr", "form", "option", "button", "section", "article", "aside", "header", "footer", "nav", "main"}
     | {"blockquote", "figure", "figcaption", "summary", "details", "address", "legend", "center", "text"}
 )
-_SHAPING = _UNREAD | _BLOCKS
+SHAPING = _UNREAD | _BLOCKS
 _BREAK = "\0"
 """The parser lets no NUL through, so one can only be ours."""
 
@@ -40,13 +44,22 @@ def parse(markup: str) -> Iterator[LexborNode]:
 
 def take_text(root: LexborNode) -> str:
     """The readable text, one block to a line. The tree is spoilt by it."""
+    mark_lines([node for node in root.traverse() if node.tag in SHAPING])
+    return marked_text(root)
+
+
+def mark_lines(shaping: list[LexborNode]) -> None:
+    """The first half of `take_text`, for a caller that has met the SHAPING elements already, in their order."""
     # Backwards, so that no element is touched after one that held it has gone.
-    for node in reversed([node for node in root.traverse() if node.tag in _SHAPING]):
+    for node in reversed(shaping):
         if node.tag in _UNREAD:
             node.decompose()
         else:
             node.insert_before(_BREAK)
             node.insert_after(_BREAK)
+
+
+def marked_text(root: LexborNode) -> str:
     lines = " ".join(root.text().split()).split(_BREAK)
     return "\n".join(filter(None, map(str.strip, lines)))
 
@@ -56,10 +69,10 @@ def _pieces(markup: str) -> Iterator[str]:
     start = 0
     unclosed: list[str] = []
     for match in _TAG.finditer(markup):
-        name = (match[3] or "").lower()
+        name = (match[4] or "").lower()
         if not name or name in _CLOSE_THEMSELVES:
             continue
-        if not match[2]:
+        if not match[3]:
             if len(unclosed) == MAX_PIECE_DEPTH:
                 yield markup[start : match.start()]
                 start = match.start()

@@ -1,10 +1,11 @@
 """The shape of one language's vocabulary, and the icons that need no language."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from statewarc.model.frozen import frozen
 
-@dataclass(frozen=True, slots=True)
+
+@frozen
 class Language:
     """Comma-separated phrases. One that opens with "=" is also a harmless word, and counts only as a whole label."""
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from statewarc.rules.labels import latin_script, other_scripts
 from statewarc.rules.labels.language import ICON_NAMES, ICONS, Language
-from statewarc.rules.labels.phrases import Phrases, fold
+from statewarc.rules.labels.phrases import Phrases, fold, may_hold
 
 _LANGUAGES = (*latin_script.LANGUAGES, *other_scripts.LANGUAGES)
 _LONGEST_LABEL = 200
@@ -55,6 +55,7 @@ _QUESTION = _phrases(lambda language: language.question)
 _QUESTION_ANYWHERE = _phrases(lambda language: language.question, "either end", "anywhere")
 _CONJUNCTION = _phrases(lambda language: language.conjunction)
 _TELLING = (_LOG_OUT.all, _DELETE.all, _ACT.all, _APPLY.all, _CONFIRM, _SEARCH, _PAGING)
+_TELLING_WORDS = frozenset(word for phrases in _TELLING for word in phrases.first_words)
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +63,7 @@ def meaning_of_label(label: str, most_words: int) -> Meaning:
     """What a label commands. One with more words than given is taken for a heading."""
     label = label[:_LONGEST_LABEL]
     text = fold(label) or " ".join(word for icon, word in ICONS.items() if icon in label)
-    if not any(phrases.may_be_in(text) for phrases in _TELLING):
+    if not may_hold(text, _TELLING_WORDS):
         return Meaning.UNKNOWN
     if _HTTP_OPERATION.match(label) or _QUESTION.open(text) or _QUESTION_ANYWHERE.occur_in(text):
         return Meaning.UNKNOWN

@@ -19,22 +19,24 @@ def fold(text: str) -> str:
     return _BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", bare)).strip()
 
 
+def may_hold(text: str, first_words: frozenset[str]) -> bool:
+    """Whether a phrase that opens with one of the words may be in the text. It is quick, and never wrongly false."""
+    return not text or not text.isascii() or not first_words.isdisjoint(text.split())
+
+
 class Phrases:
     """Comma-separated phrases, to be sought in folded text. One that opens with "=" counts only as the whole text."""
 
     def __init__(self, *lists: str) -> None:
         phrases = [phrase.strip() for listed in lists for phrase in listed.split(",") if phrase.strip()]
-        self._whole = frozenset(fold(phrase) for phrase in phrases)
-        parts = sorted({fold(phrase) for phrase in phrases if not phrase.startswith("=")}, key=len, reverse=True)
+        folded = {phrase: fold(phrase) for phrase in phrases}
+        self._whole = frozenset(folded.values())
+        parts = sorted({text for phrase, text in folded.items() if not phrase.startswith("=")}, key=len, reverse=True)
         # Chinese, Japanese and Korean set no space between a word and its neighbour or ending.
         self._parts = tuple(part if _UNSPACED.search(part) else f" {part} " for part in parts)
         self._openings = tuple(f" {part.lstrip()}" for part in self._parts)
         self._endings = tuple(f"{part.rstrip()} " for part in self._parts)
-        self._first_words = frozenset(phrase.partition(" ")[0] for phrase in self._whole)
-
-    def may_be_in(self, text: str) -> bool:
-        """A quick test that is never wrongly false."""
-        return not text or not text.isascii() or not self._first_words.isdisjoint(text.split())
+        self.first_words = frozenset(phrase.partition(" ")[0] for phrase in self._whole)
 
     def match(self, text: str) -> bool:
         return text in self._whole
@@ -51,12 +53,12 @@ class Phrases:
 
     def occur_in(self, text: str) -> bool:
         padded = f" {text} "
-        return self.match(text) or (self.may_be_in(text) and any(part in padded for part in self._parts))
+        return self.match(text) or (may_hold(text, self.first_words) and any(part in padded for part in self._parts))
 
     def split(self, text: str) -> list[str]:
         """The stretches of the text between the phrases."""
         padded = f" {text} "
-        for part in self._parts if self.may_be_in(text) else ():
+        for part in self._parts if may_hold(text, self.first_words) else ():
             padded = padded.replace(part, " , ")
         return [stretch.strip() for stretch in padded.split(",") if stretch.strip()]
 

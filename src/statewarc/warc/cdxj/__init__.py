@@ -5,10 +5,10 @@ turn a request's body into a query in different ways, so each gets its own.
 """
 
 import json
-from dataclasses import dataclass
 from datetime import UTC
 
 from statewarc.model.captures import Record
+from statewarc.model.frozen import frozen
 from statewarc.model.http import Request
 from statewarc.warc.cdxj.bodies import pywb_query, wabac_query
 from statewarc.warc.cdxj.surt import surt
@@ -17,7 +17,7 @@ from statewarc.warc.fields import format_uri
 REVISIT = "warc/revisit"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Entry:
     record: Record
     media_type: str

@@ -1,7 +1,6 @@
 """What differs between two crawls."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from statewarc.archive.changes import Change, changes_between
 from statewarc.archive.state_changes import state_changes
@@ -9,6 +8,7 @@ from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import crawl_before
 from statewarc.catalog.queries.lookups import states_named
 from statewarc.catalog.rows import state_of
+from statewarc.model.frozen import frozen
 from statewarc.web.asking import Ask, NotFoundError, Page
 from statewarc.web.background import Answer
 
@@ -16,7 +16,7 @@ _CHANGES = 50
 _ORDER = ("changed", "added", "removed", "trivial")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Listed:
     changes: list[Change]
     counts: Counter[str]

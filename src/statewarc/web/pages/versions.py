@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from statewarc.archive.url_changes import Verdict, compare_captures
 from statewarc.catalog.queries.lookups import request_row, states_named
 from statewarc.catalog.rows import SENT, state_of
 from statewarc.model.errors import InputError
+from statewarc.model.frozen import frozen
 from statewarc.rules.changes import Version, compare
 from statewarc.web.asking import Ask, NotFoundError, Page
 from statewarc.web.columns import side_by_side
@@ -18,7 +18,7 @@ _STATE = re.compile(r"([0-9]{1,9})-([0-9a-f]{1,64})")
 _CAPTURE = re.compile(r"[0-9]{1,18}")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Period:
     """One version, with every crawl that saw it."""
 
