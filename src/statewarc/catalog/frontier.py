@@ -194,8 +194,9 @@ class Frontier:
 
     def visits(self) -> Iterator[Values]:
         """All that `restore_visit` needs to put them back."""
-        columns = (column for column in _f if column.name not in ("id", "crawl", "mark", "done"))
-        return (row._asdict() for row in self._batch.stream(select(*columns).where(_f.crawl == self._crawl)))
+        names = [str(column.name) for column in _f if column.name not in ("id", "crawl", "mark", "done")]
+        rows = self._batch.stream(select(*(_f[name] for name in names)).where(_f.crawl == self._crawl))
+        return (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def restore_visit(batch: Batch, crawl: int, visit: Values, identity: str) -> None:

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from statewarc.model.frozen import frozen
 
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class Event(StrEnum):
     CLICK = "click"
@@ -42,7 +44,7 @@ class Action:
     attributes: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
-        value = f" {json.dumps(self.value, ensure_ascii=False)}" if self.value else ""
+        value = f" {_quoted(self.value)}" if self.value else ""
         return f"{self.xpath}/{{{self.event}{value}}}"
 
     def attribute(self, name: str) -> str:
@@ -58,4 +60,4 @@ class Path:
 
     def __str__(self) -> str:
         """One line in the manner of OXPath: `doc("http://a.example/")/html/body/button[2]/{click}`."""
-        return f"doc({json.dumps(self.url, ensure_ascii=False)})" + "".join(map(str, self.actions))
+        return f"doc({_quoted(self.url)})" + "".join(map(str, self.actions))
