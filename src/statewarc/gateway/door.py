@@ -63,8 +63,7 @@ class Gateway:
         self._claims = claims
         self._jar = Jar()
         self._login = Login(settings, seeds)
-        self._flights: dict[str, asyncio.Future[Reply | Miss]] = {}
-        """By key, what ends when the request that is under way does."""
+        self._flights: dict[str, asyncio.Task[Reply | Miss]] = {}
         self._failures: dict[str, tuple[str, str, Fate]] = {}
         pacer = pacer or LocalPacer(settings.delay, settings.connections)
         proxy = parse_proxy(settings.proxy)
@@ -154,16 +153,10 @@ class Gateway:
             return self._taken(self._recorder.reply(capture), cause)
         if refusal := refusal or (NoAnswer(*failure) if failure else None):
             return self._miss(request, cause, refusal)
-        if cause.in_browser or request.method != "GET":
-            # A tab that stops waiting must not stop the request, or its next restore would send it again.
-            flight = self._flights[key] = asyncio.create_task(self._fly(key, sent, shown_cause, held))
-            flight.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its waiter may be gone.
-            return await asyncio.shield(flight)
-        landing = self._flights[key] = asyncio.get_running_loop().create_future()
-        try:
-            return await self._fly(key, sent, shown_cause, held)
-        finally:
-            landing.cancel()
+        flight = self._flights[key] = asyncio.create_task(self._fly(key, sent, shown_cause, held))
+        flight.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its waiter may be gone.
+        # A tab that stops waiting must not stop the request, or its next restore would send it again.
+        return await asyncio.shield(flight)
 
     def _held(self, key: str, cause: Cause) -> list[Capture]:
         return [capture for capture in self._history.held(key) if imports.serves(capture, cause)]
