@@ -11,12 +11,13 @@ from urllib.parse import urljoin
 
 import aiohttp
 import pytest
-from crawling import SCRIPT, browse_module, captured, crawl, endings, graph, links, payloads, shelf
+from crawling import SCRIPT, browse_module, captured, crawl, endings, graph, links, payloads, shelf, table
 from servers import PASSWORD
 from sites import Page, serve
 
 from statewarc.archive.reindex import reindex
 from statewarc.archive.verify.records import check_collection
+from statewarc.catalog import schema
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.placing import place
 from statewarc.model.errors import InputError, StatewarcError
@@ -154,9 +155,13 @@ async def test_the_web_pages_show_a_collection_elsewhere(tmp_path, postgres, s3)
         urls, seen = [home, urljoin(home, "search?q=lamp")], Counter()
         for url in urls:
             async with session.get(url, allow_redirects=False) as response:
-                assert response.status < 400, url
+                assert response.status < 400, (url, await response.text())
                 found = re.findall(r'(?:href|src)="(/[^/"][^"]*)"', await response.text(errors="replace"))
             for link in {urljoin(home, unescape(each)) for each in found}.difference(urls):
                 seen[kind := re.sub(r"=[^&]*|\w*\d\w*", "", link)] += 1
-                urls += [link] * (seen[kind] <= 2)
+                urls += [link] * (seen[kind] <= 2 and not link.endswith("/screenshot.png"))
+        # The app's states are those of a make-believe browser, so a real one cannot draw them.
+        for state in table(tmp_path, schema.states, 2):
+            async with session.get(f"{home}crawls/2/states/{state.id}/screenshot.png") as response:
+                assert response.status == (503 if state.snapshot else 200), state.url
     assert len(urls) > 15
