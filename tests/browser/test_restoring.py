@@ -37,6 +37,17 @@ def test_a_restore_forgets_what_an_action_stored(tmp_path, write, read):
 
 
 @pytest.mark.parametrize(
+    "listen",
+    ["addEventListener('beforeunload', note, true)", "onbeforeunload = note", "addEventListener('pagehide', note)"],
+)
+def test_a_restore_is_not_taken_for_a_reader_leaving(tmp_path, listen):
+    note = "const note = (event) => { if (event.isTrusted) localStorage.left = 1 };"
+    script = f"{LEAVE % ''}{note}{listen}; if (localStorage.left) document.body.textContent = 'Welcome back'"
+    crawled = explore(tmp_path, app(ONE_WAY_DOORS, script), tabs=1)
+    assert all(crawled.shows(f"content of {name}") for name in ("ant", "bee", "cat"))
+
+
+@pytest.mark.parametrize(
     "noise",
     [
         "setInterval(() => $('#n').textContent = new Date().toLocaleTimeString(), 1000)",

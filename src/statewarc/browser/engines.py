@@ -3,7 +3,6 @@
 import logging
 
 from statewarc.browser.launch import find_browser
-from statewarc.browser.light import LightTab, find_light_engine
 from statewarc.browser.tab import BrowserTab, ChromiumTab
 from statewarc.model.errors import StatewarcError
 from statewarc.model.frozen import frozen
@@ -21,15 +20,21 @@ class Engine:
 
 def choose_engine(settings: Exploring) -> Engine:
     if settings.engine == "light":
-        return Engine(LightTab, find_light_engine())
+        return _light_engine()
     try:
         return Engine(ChromiumTab, find_browser(settings.browser))
     except StatewarcError as no_chromium:
         if settings.engine == "chromium" or settings.browser:
             raise
         try:
-            program = find_light_engine()
+            engine = _light_engine()
         except StatewarcError:
             raise no_chromium from None
     logging.getLogger("statewarc").warning("no Chromium or Chrome found: using the light engine, which reaches less")
-    return Engine(LightTab, program)
+    return engine
+
+
+def _light_engine() -> Engine:
+    from statewarc.browser.light import LightTab, find_light_engine  # Its WebSocket client is slow to import.
+
+    return Engine(LightTab, find_light_engine())

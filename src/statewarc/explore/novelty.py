@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Set
 from enum import Enum
+from functools import lru_cache
 
 from statewarc.model.views import NON_TEXT, Piece
 
@@ -83,5 +84,6 @@ def _are_numbered_lines(contents: Set[str]) -> bool:
     return any(count > 1 for count in undated.values())
 
 
+@lru_cache(maxsize=64)  # A view is judged and then added.
 def _wording(content: str) -> str:
     return _FIGURE.sub("#", content)

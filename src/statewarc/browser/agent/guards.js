@@ -59,6 +59,14 @@ function windowStandIn() {
   return Object.defineProperty(standIn, "location", { get: () => address, set: noteOpened });
 }
 
+const stopIfTrusted = (event) => event.isTrusted && event.stopImmediatePropagation();
+
+/** A restore is not a reader leaving. The page hears these events only from the `unload` action. */
+const hush = (type) => overhear(globalThis, type, stopIfTrusted, true);
+
+/** Only for a page that listens, since any listener costs each load a round trip between the browser's processes. */
+export const hushBeforeUnload = () => hush("beforeunload");
+
 /** A person is using the page, and can answer for themselves. */
 export const liftGuards = () => Object.assign(globalThis, realDialogs);
 
@@ -69,8 +77,5 @@ export function installGuards() {
     fetch(script).catch(() => {});
     return new RealPromise(() => {});
   });
-  // A restore is not a reader leaving. The page hears these events only from the `unload` action.
-  for (const type of LEAVING) {
-    overhear(globalThis, type, (event) => event.isTrusted && event.stopImmediatePropagation(), true);
-  }
+  for (const type of LEAVING) if (type !== "beforeunload") hush(type);
 }

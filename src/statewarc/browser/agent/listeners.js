@@ -1,5 +1,6 @@
 // Which events each element listens for: directly, or through a framework that delegates.
 
+import { hushBeforeUnload } from "./guards.js";
 import { wrap } from "./natives.js";
 
 const HANDLER_PROPERTIES = `click mousedown mouseup pointerdown pointerup dblclick contextmenu mouseover mouseenter
@@ -99,6 +100,7 @@ export function listenersOf(target) {
 
 function watchListeners(owner) {
   wrap(owner, "addEventListener", (call, self, [type, listener]) => {
+    if (type === "beforeunload") hushBeforeUnload();
     call();
     if (!listener) return;
     const target = self ?? globalThis;
