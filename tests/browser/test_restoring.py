@@ -38,7 +38,12 @@ def test_a_restore_forgets_what_an_action_stored(tmp_path, write, read):
 
 @pytest.mark.parametrize(
     "listen",
-    ["addEventListener('beforeunload', note, true)", "onbeforeunload = note", "addEventListener('pagehide', note)"],
+    [
+        "addEventListener('beforeunload', note, true)",
+        "onbeforeunload = note",
+        "document.body.setAttribute('onbeforeunload', 'note(event)')",
+        "addEventListener('pagehide', note)",
+    ],
 )
 def test_a_restore_is_not_taken_for_a_reader_leaving(tmp_path, listen):
     note = "const note = (event) => { if (event.isTrusted) localStorage.left = 1 };"

@@ -4,8 +4,9 @@ It is a cache. A memory that is missing, or of another version, only means that 
 """
 
 from base64 import b64decode, b64encode
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, fields
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from isal import isal_zlib
@@ -20,6 +21,7 @@ from statewarc.model.packed import PackedDom
 from statewarc.model.views import Control, Exchange, Outcome, Piece, View
 
 _VERSION = 1
+_HANDFUL = 100
 
 T = TypeVar("T")
 
@@ -109,12 +111,30 @@ def _fields_of(value: Any) -> dict[str, Any]:
 
 
 def pack(memory: Memory) -> bytes:
+    compressor = isal_zlib.compressobj()
+    return b"".join([*(compressor.compress(text.encode()) for text in _as_json(memory)), compressor.flush()])
+
+
+def _as_json(memory: Memory) -> Iterator[str]:
+    """One object, a little at a time: whole, it would take more room than the page's graph does."""
     packer = _Packer()
-    data = _fields_of(memory) | {"version": _VERSION, "entries": [*map(packer.entry, memory.entries)]}
-    data["views"] = [*map(packer.view, packer.views.values)]
-    data["exchanges"] = [*map(packer.exchange, packer.exchanges.values)]
-    data |= {"pieces": packer.pieces.values, "controls": packer.controls.values}
-    return isal_zlib.compress(dumps(data).encode())
+    lists: dict[str, Iterable[object]] = {  # Writing each fills those that follow.
+        "entries": map(packer.entry, memory.entries),
+        "views": map(packer.view, packer.views.values),
+        "exchanges": map(packer.exchange, packer.exchanges.values),
+        "pieces": packer.pieces.values,
+        "controls": packer.controls.values,
+    }
+    rest = {name: value for name, value in _fields_of(memory).items() if name not in lists}
+    yield dumps(rest | {"version": _VERSION}).removesuffix("}")
+    for name, values in lists.items():
+        yield f',"{name}":['
+        items, comma = iter(values), ""
+        while handful := list(islice(items, _HANDFUL)):
+            yield comma + dumps(handful)[1:-1]
+            comma = ","
+        yield "]"
+    yield "}"
 
 
 def unpack(packed: bytes | None) -> Memory:

@@ -67,6 +67,15 @@ const hush = (type) => overhear(globalThis, type, stopIfTrusted, true);
 /** Only for a page that listens, since any listener costs each load a round trip between the browser's processes. */
 export const hushBeforeUnload = () => hush("beforeunload");
 
+/** The window calls listeners in the order that they were added, so the page's handler must be added anew. */
+export function hushBeforeUnloadHandler() {
+  const handler = globalThis.onbeforeunload;
+  if (!handler) return;
+  globalThis.onbeforeunload = null;
+  hushBeforeUnload();
+  globalThis.onbeforeunload = handler;
+}
+
 /** A person is using the page, and can answer for themselves. */
 export const liftGuards = () => Object.assign(globalThis, realDialogs);
 

@@ -3,7 +3,7 @@
 import { act, aimAt, letLinksLead } from "./act.js";
 import { installCanvas } from "./canvas.js";
 import { callEveryFrame, callFrame, installFrames } from "./frames.js";
-import { hushBeforeUnload, installGuards, liftGuards, takeOpened } from "./guards.js";
+import { hushBeforeUnloadHandler, installGuards, liftGuards, takeOpened } from "./guards.js";
 import { installListeners } from "./listeners.js";
 import { fingerprintOf, look } from "./look.js";
 import { installLuck, luck } from "./luck.js";
@@ -53,7 +53,7 @@ const everywhere = {
   async report() {
     const { clockRead, diceThrown } = luck;
     luck.clockRead = luck.diceThrown = false;
-    if (globalThis.onbeforeunload) hushBeforeUnload();
+    hushBeforeUnloadHandler();
     const all = { opened: takeOpened(), stored: storageChanged(), ticking: isTicking(), clockRead, diceThrown };
     Object.assign(all, leftovers);
     for (const inner of await callEveryFrame("report")) {
