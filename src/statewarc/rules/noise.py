@@ -9,7 +9,7 @@ from statewarc.rules.sessions import without_session_id
 MASK = "\ufffc"
 
 _EPOCH = r"1[2-9]\d{8}(?:\d{3}|\.\d+)?"
-_NUMBER = r"\d+(?:[.,]\d+)*+"
+_NUMBER = r"\d+(?>[.,]\d+)*+"
 _TOKEN = r"(?=[\w+/=.:-]*\d|[\w+/=.:-]{20})[\w+/=.:-]{6,}"
 _TOKEN_NAMES = (
     r"[cx]srf(?:[-_ ]?(?:middleware)?(?:token|key))?|nonce|sectok|viewstate(?:generator)?|eventvalidation"

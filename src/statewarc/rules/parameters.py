@@ -14,7 +14,7 @@ from statewarc.model.http import Request
 
 _LARGEST_BODY = 2**20
 _MOST_PARAMETERS = 2000
-_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_STRING = r'"(?>[^"\\]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf"({_STRING})(?:\s*:\s*({_STRING}|[-+.\w]+))?|[\[\]{{}}]", re.DOTALL)
 
 Place = Literal["query", "form", "json"]

@@ -21,7 +21,7 @@ _RECORD_ID = re.compile(r"\d+|(?=.*\d)[\da-f-]{8,}", re.IGNORECASE)
 _MULTIPART_FIELD = re.compile(r'; name="([^"\r\n]*)"\r\n(?:[^\r\n]+\r\n)?\r\n([^\r]*)')
 _PERSONAL_FIELD = re.compile(r"passw|pwd|e-?mail|comment|message|card|iban|phone|address", re.IGNORECASE)
 
-_GRAPHQL_PROSE = re.compile(r'""".*?(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
+_GRAPHQL_PROSE = re.compile(r'""".*?(?:"""|\Z)|"(?>[^"\\\n]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
 _GRAPHQL_MUTATION = re.compile(r"[\s,\ufeff]*+mutation\b[\s,]*+\w*+[\s,]*+(?:\{|\([\s,]*[$]|@)")
 
 

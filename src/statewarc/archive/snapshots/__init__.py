@@ -16,7 +16,7 @@ from statewarc.catalog.queries.lookups import page_edges
 from statewarc.catalog.rows import state_of
 from statewarc.model.graphs import Document, State
 
-_DOCTYPE = re.compile(r"(?:\s|<\?[^<>]*>|<!--[^<>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE)
+_DOCTYPE = re.compile(r"(?>\s|<\?[^<>]*>|<!--[^<>]*>)*+(<!doctype[^<>]*>)", re.IGNORECASE)
 
 
 def snapshot_html(

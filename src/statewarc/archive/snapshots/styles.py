@@ -4,15 +4,15 @@ import re
 import sys
 from collections.abc import Callable
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_STRING = r""""(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+'"""
 _PLACES = re.compile(
     rf"""/\*.*?(?:\*/|\Z) | @namespace[^;]*+ | {_STRING}
-      | \burl\(\s*+(?P<url>{_STRING}|(?:[^()"'\\\s]|\\[0-9a-f]{{1,6}}\s?|\\.)*+)\s*+\)
+      | \burl\(\s*+(?P<url>{_STRING}|(?>[^()"'\\\s]|\\[0-9a-f]{{1,6}}\s?|\\.)*+)\s*+\)
       | @import\s*+(?P<sheet>{_STRING})
-      | image-set\((?P<images>(?:{_STRING}|\([^()]*+\)|[^()"'])*+)\)""",
+      | image-set\((?P<images>(?>{_STRING}|\([^()]*+\)|[^()"'])*+)\)""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-_BARE_IMAGE = re.compile(rf"\((?:{_STRING}|[^()])*+\)|(?P<image>{_STRING})")
+_BARE_IMAGE = re.compile(rf"\((?>{_STRING}|[^()])*+\)|(?P<image>{_STRING})")
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))")
 _UNSAFE = re.compile(r'["\\\n\r\f<]')
 _CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,|[^,]*)")

@@ -40,7 +40,7 @@ _BY_SUBTYPE = {
     "rdf+xml": _Format.LISTING,
 }
 _BY_SUFFIX = {"css": _Format.CSS, "js": _Format.SCRIPT, "mjs": _Format.SCRIPT, "json": _Format.SCRIPT}
-_PROLOGUE = r"\s*(?:<\?[^>]*>\s*|<!--.*?-->\s*)*+"
+_PROLOGUE = r"\s*(?><\?[^>]*>\s*|<!--.*?-->\s*)*+"
 _HTML_START = re.compile(
     _PROLOGUE + r"<(?:!doctype html|html|head|body|script|iframe|h1|div|table|a|p|title)[\s>]", re.I | re.S
 )
