@@ -13,6 +13,7 @@ from typing import Self
 from statewarc.gateway.addresses import AddressGuard, Resolver, system_resolver
 from statewarc.gateway.download import Downloader
 from statewarc.gateway.failures import NoAnswer, Withheld
+from statewarc.gateway.flights import Flights
 from statewarc.gateway.jar import Jar
 from statewarc.gateway.login import Login
 from statewarc.gateway.media import asks_for_media
@@ -63,7 +64,7 @@ class Gateway:
         self._claims = claims
         self._jar = Jar()
         self._login = Login(settings, seeds)
-        self._flights: dict[str, asyncio.Task[Reply | Miss]] = {}
+        self._flights = Flights()
         self._failures: dict[str, tuple[str, str, Fate]] = {}
         pacer = pacer or LocalPacer(settings.delay, settings.connections)
         proxy = parse_proxy(settings.proxy)
@@ -84,11 +85,8 @@ class Gateway:
         return self
 
     async def __aexit__(self, error_type: object, *_: object) -> None:
-        flights = list(self._flights.values())
-        for flight in flights:
-            flight.cancel()
         try:
-            await asyncio.gather(*flights, return_exceptions=True)
+            await self._flights.cancel()
             if error_type is None:
                 await self._finish_audits()
         finally:
@@ -143,8 +141,7 @@ class Gateway:
         # Settled before looking at what is held, since reading robots.txt may itself fetch this very URL.
         refusal = self._objection(request, cause) or await self._robots_refusal(request, cause)
         key = self.key(request)
-        while flight := self._flights.get(key):
-            await asyncio.wait([flight])
+        await self._flights.clear_of(key)
         sent, shown_cause = self._outgoing(request, cause), self._login.redact_cause(cause)
         held = self._held(key, cause)
         failure = self._failures.get(key)
@@ -153,15 +150,14 @@ class Gateway:
             return self._taken(self._recorder.reply(capture), cause)
         if refusal := refusal or (NoAnswer(*failure) if failure else None):
             return self._miss(request, cause, refusal)
-        flight = self._flights[key] = asyncio.create_task(self._fly(key, sent, shown_cause, held))
-        flight.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its waiter may be gone.
         # A tab that stops waiting must not stop the request, or its next restore would send it again.
-        return await asyncio.shield(flight)
+        fly = self._flights.fly_to_the_end if cause.in_browser else self._flights.fly
+        return await fly(key, self._capture(key, sent, shown_cause, held))
 
     def _held(self, key: str, cause: Cause) -> list[Capture]:
         return [capture for capture in self._history.held(key) if imports.serves(capture, cause)]
 
-    async def _fly(self, key: str, request: Request, cause: Cause, held: Sequence[Capture]) -> Reply | Miss:
+    async def _capture(self, key: str, request: Request, cause: Cause, held: Sequence[Capture]) -> Reply | Miss:
         try:
             if self._claims is None:
                 return self._taken(await self._revalidator.capture(key, request, cause, held), cause)
@@ -177,8 +173,6 @@ class Gateway:
                 del self._failures[next(iter(self._failures))]
             self._failures[key] = failure.reason, failure.detail, failure.fate
             return self._miss(request, cause, failure)
-        finally:
-            del self._flights[key]
 
     def _exclusion(self, request: Request, cause: Cause) -> NoAnswer | None:
         url = request.url
