@@ -1,4 +1,5 @@
 import secrets
+import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -6,6 +7,8 @@ import pytest
 from crawling import table
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sqlalchemy import event
+from sqlalchemy.exc import OperationalError
 
 from statewarc.catalog import frontier, rows, schema
 from statewarc.catalog.batch import Batch
@@ -96,6 +99,29 @@ def test_nothing_reaches_the_catalog_unless_the_warcs_were_synced(folder, monkey
             patched.setattr("os.fsync", fail)
             records.ledger.commit()
     assert table(folder, schema.requests) == []
+
+
+def test_what_is_written_during_a_commit_that_was_not_waited_for_is_no_part_of_it(folder):
+    with Catalog.create(folder) as catalog, closing(Batch(catalog)) as batch:
+        event.listen(catalog.engine, "commit", lambda _: time.sleep(0.2))
+        batch.execute(schema.letters.insert(), {"box": "before", "data": b""})
+        batch.commit(wait=False)
+        batch.execute(schema.letters.insert(), {"box": "after", "data": b""})
+    assert [row.box for row in table(folder, schema.letters)] == ["before"]
+
+
+def test_the_failure_of_a_commit_that_was_not_waited_for_stops_all_that_follows(folder):
+    def fail(_):
+        raise OperationalError("COMMIT", None, OSError("disk is full"))
+
+    with Catalog.create(folder) as catalog, closing(Batch(catalog)) as batch:
+        event.listen(catalog.engine, "commit", fail)
+        batch.execute(schema.letters.insert(), {"box": "lost", "data": b""})
+        batch.commit(wait=False)
+        for step in (batch.settle, batch.commit):
+            with pytest.raises(StatewarcError, match="disk is full"):
+                step()
+    assert table(folder, schema.letters) == []
 
 
 def test_a_state_with_odd_text_is_known_at_once_and_keeps_its_exact_dom_and_path(folder):

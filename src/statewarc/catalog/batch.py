@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -48,6 +49,8 @@ class Batch:
             self._connection.execution_options(isolation_level="AUTOCOMMIT")
         self._rows: defaultdict[Insert | Update, list[Values]] = defaultdict(list)
         self._bulks: dict[Insert | Update, Bulk] = {}
+        self._thread = ThreadPoolExecutor(1)
+        self._committing: Future[None] | None = None
         self._failure: StatewarcError | None = None
 
     def sieve(self) -> Sieve:
@@ -84,13 +87,25 @@ class Batch:
         self._flush()
         self._run(statement, values)
 
-    def commit(self) -> None:
+    def commit(self, *, wait: bool = True) -> None:
+        """Without waiting, a thread commits while the crawl goes on. Whatever next needs the database waits for it."""
         self._flush()
         with self._failure_kept():
-            self._connection.commit()
+            if wait:
+                self._connection.commit()
+            else:
+                self._committing = self._thread.submit(self._connection.commit)
+
+    def settle(self) -> None:
+        """Wait for the last commit, and raise if it failed."""
+        if committing := self._committing:
+            self._committing = None
+            with self._failure_kept():
+                committing.result()
 
     def close(self) -> None:
         """Drop what is not committed, and end the session with any locks that it holds."""
+        self._thread.shutdown()
         if self._catalog.whereabouts.catalog and not self._connection.closed:
             self._connection.invalidate()
         self._connection.close()
@@ -116,6 +131,7 @@ class Batch:
 
     @contextmanager
     def _failure_kept(self) -> Iterator[None]:
+        self.settle()
         if self._failure:
             raise self._failure
         try:

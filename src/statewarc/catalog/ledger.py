@@ -115,15 +115,16 @@ class Ledger:
     def committed_sizes(self) -> dict[str, int]:
         return committed_sizes(self._batch, self.crawl)
 
-    def commit(self, lastly: Callable[[], None] = lambda: None) -> None:
+    def commit(self, lastly: Callable[[], None] = lambda: None, *, wait: bool = True) -> None:
         """The WARCs go first, so that no row ever points at bytes that a power cut could take."""
+        self._batch.settle()
         save_sizes(self._batch, self.crawl, self._witness.sync())
         self.cookies.save()
         if self._anchors_saved < len(self.anchors):
             save_anchors(self._batch, self.crawl, self.anchors)
             self._anchors_saved = len(self.anchors)
         lastly()
-        self._batch.commit()
+        self._batch.commit(wait=wait)
 
 
 def committed_sizes(batch: Batch, crawl: int) -> dict[str, int]:

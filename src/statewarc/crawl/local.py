@@ -103,7 +103,7 @@ class _Run:
                     workshop.browsers.wind_up(MAX_TIME)
                 pause = _TICK_SECONDS if schedule.stopped else min(_TICK_SECONDS, deadline - monotonic())
                 await asyncio.wait([shifts], timeout=pause)
-                self._ledger.commit()
+                self._ledger.commit(wait=False)
         finally:
             shifts.cancel()
             await asyncio.wait([shifts])
