@@ -1,6 +1,9 @@
+import base64
 import errno
 import gzip
+import hashlib
 import random
+import uuid
 import zlib
 from contextlib import closing
 
@@ -15,7 +18,7 @@ from statewarc.model.http import Headers, Request
 from statewarc.warc import writer
 from statewarc.warc.captures import Asked, Received, write_response, write_unchanged
 from statewarc.warc.fields import now
-from statewarc.warc.payloads import MemoryBody, Spool
+from statewarc.warc.payloads import MemoryBody, Spool, digest_of
 from statewarc.warc.reader import StoredBody, read_fields, read_response
 from statewarc.warc.scan import Metadata, Scanned, repair_tail, scan
 from statewarc.warc.writer import WarcWriter
@@ -58,6 +61,22 @@ def test_whatever_is_written_reads_back_the_same(tmp_path_factory, payload, body
     [file] = folder.iterdir()
     assert list(scan(file)) == [Scanned(7, written), Scanned(7, Metadata(record, [("a", text), ("a", "")]))]
     assert kinds(file) == ["warcinfo", "response", "request", "metadata"]
+
+
+@given(st.lists(st.binary()))
+def test_a_digest_is_sha1_in_base_32(chunks):
+    assert digest_of(chunks) == "sha1:" + base64.b32encode(hashlib.sha1(b"".join(chunks)).digest()).decode()
+
+
+def test_record_ids_are_random_uuids_even_in_a_program_that_seeds_random(tmp_path):
+    def new_id():
+        random.seed(1)
+        return warcs.write_metadata(URL, []).id
+
+    with closing(WarcWriter(tmp_path, 1)) as warcs:
+        ids = {new_id() for _ in range(100)}
+    assert len(ids) == 100
+    assert {f"<{uuid.UUID(each.strip('<>'), version=4).urn}>" for each in ids} == ids
 
 
 def test_a_url_cannot_forge_a_field(tmp_path):

@@ -1,6 +1,7 @@
 """WARC 1.1 files on disk: one gzip member a record, whole groups of records or nothing."""
 
 import os
+import random
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -23,11 +24,16 @@ SOFTWARE = f"statewarc/{version('statewarc')}"
 CRAWL_FIELD = "statewarc-crawl"
 
 _LEVEL = 2
+_SMALL, _LEVEL_OF_SMALL = 2**13, 1
+"""Bytes of a record that the lower level, which has less to set up, packs as tightly."""
+
+_dice = random.Random()
+os.register_at_fork(after_in_child=_dice.seed)
 
 
 def _new_id() -> str:
     """A random UUID, made in a third of the time that `uuid4` takes."""
-    digits = os.urandom(16).hex()
+    digits = _dice.randbytes(16).hex()
     variant = "89ab"[int(digits[16], 16) % 4]
     return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}>"
 
@@ -149,7 +155,8 @@ def _gzip_member(draft: Draft) -> Iterator[bytes]:
     head, payload = draft.head, draft.payload or ()
     if draft.payload is None or draft.payload.in_memory:
         block = [head, *payload]
-        yield isal_zlib.compress(b"".join([draft.header(block), *block, b"\r\n\r\n"]), _LEVEL, 31)
+        record = b"".join([draft.header(block), *block, b"\r\n\r\n"])
+        yield isal_zlib.compress(record, _LEVEL_OF_SMALL if len(record) < _SMALL else _LEVEL, 31)
         return
     gzip = isal_zlib.compressobj(_LEVEL, wbits=31)
     yield gzip.compress(draft.header(chain([head], payload)) + head)
