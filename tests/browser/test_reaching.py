@@ -199,6 +199,12 @@ def test_a_route_that_only_another_page_links_to_is_a_state(tmp_path):
     assert explore(tmp_path, {"/": "<a href='/viewer#/it'>See</a>", "/viewer": viewer}).shows("content of it")
 
 
+def test_a_fragment_is_no_part_of_a_request(tmp_path):
+    markup = "<script src='/data/script#a'></script><iframe src='/data/frame#b'></iframe>"
+    crawled = explore(tmp_path, app(markup, "show('fetched#c')"))
+    assert sorted(crawled.asked) == ["/", "/data/fetched", "/data/frame", "/data/script", "/robots.txt"]
+
+
 def test_a_consent_wall_is_refused(tmp_path):
     wall = """<div id=w style='position: fixed; inset: 0'>We use cookies.
         <button id=y>Accept all</button><button id=n>Reject all</button></div>"""

@@ -9,11 +9,12 @@ from statewarc.browser.activity import Activity
 from statewarc.browser.cdp import BrowserGoneError, Json
 from statewarc.browser.page import Page
 from statewarc.browser.process import Browser
-from statewarc.browser.replies import ABORTED, FAILED, Answers, request_from
+from statewarc.browser.replies import ABORTED, FAILED, Answers, address_from, request_from
 from statewarc.model.actions import Action
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose
 from statewarc.model.http import Request
 from statewarc.model.views import Exchange
+from statewarc.rules.urls import without_fragment
 
 _BY_SCRIPT = frozenset({"XHR", "Fetch", "EventSource", "Ping", "Preflight"})
 _MOST_RELOADS = 3
@@ -45,7 +46,7 @@ class Traffic:
 
     def begin_load(self, page: Page) -> None:
         self._page = page
-        self._address = page.url.partition("#")[0]
+        self._address = without_fragment(page.url)
         self._times_asked: Counter[str] = Counter()
         self.account = Account()
         self.last_exchange: Exchange | None = None
@@ -83,7 +84,7 @@ class Traffic:
             return FAILED
         is_top = kind == "Document" and paused["frameId"] == self._browser.frame
         if is_top and not self._lets_through(request, paused, account):
-            account.opened.append(request.url + paused["request"].get("urlFragment", ""))
+            account.opened.append(address_from(paused))
             return ABORTED
         cause = self._cause(request, kind, is_top, account)
         answered = await self._answers.to(self._page, request, kind, cause)
@@ -135,7 +136,7 @@ class Traffic:
         """Those of the URLs that may be followed. The others are judged now, while it is known what opened them."""
         page, kept = self._page, []
         for url in dict.fromkeys(opened):
-            request, cause = Request(url.partition("#")[0]), Cause(Purpose.PAGE, page.url, actions=self.account.actions)
+            request, cause = Request(without_fragment(url)), Cause(Purpose.PAGE, page.url, actions=self.account.actions)
             is_suspect = url.startswith("http") and cause.actions and page.objection(request, cause)
             if is_suspect and isinstance(await page.fetcher.fetch(request, cause), Miss):
                 self.account.withheld = True
