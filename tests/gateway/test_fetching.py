@@ -202,3 +202,20 @@ async def test_a_bad_proxy_address_is_named_without_its_password(collection):
         async with collection.crawl(proxy="socks5://me:hunter2@localhost:1"):
             pass
     assert "hunter2" not in str(error.value)
+
+
+async def test_a_request_that_waits_its_turn_does_not_outlive_the_gateway(collection):
+    arrived, go_on = threading.Event(), threading.Event()
+
+    def slow(hit):
+        arrived.set()
+        go_on.wait(5)
+        return "late"
+
+    with serve({"/": slow}) as site:
+        async with collection.crawl(site.url) as crawl:
+            askers = [asyncio.create_task(crawl.ajax(site.url)) for _ in range(2)]
+            await asyncio.to_thread(arrived.wait)
+        go_on.set()
+        await asyncio.wait(askers)
+    assert [asker.cancelled() for asker in askers] == [True, True]

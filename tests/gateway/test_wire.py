@@ -5,6 +5,9 @@ import ssl
 from contextlib import asynccontextmanager, suppress
 
 import pytest
+import uvloop
+from hypothesis import given
+from hypothesis import strategies as st
 from sites import Raw, authority, serve
 
 from statewarc.gateway.wire import client
@@ -13,6 +16,7 @@ from statewarc.rules.urls import port_of
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HELLO = OK + b"Content-Length: 5\r\n\r\nhello"
+LENGTH = ("Content-Length", "5")
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
 
 
@@ -52,8 +56,25 @@ def always(reply):
             [("Upgrade", "h2"), ("Connection", "Upgrade"), ("Content-Length", "5")],
             True,
         ),
+        (b"\r\nHTTP/1.0 100 Go on\r\n\r\n" + HELLO, [LENGTH], True),
+        (OK + b"Content-Length: 5\r\nContent-Length: 5\r\n\r\nhello", [LENGTH], False),
+        (OK + b"Content-Length: 5, 5\r\n\r\nhello", [("X-Archive-Orig-Content-Length", "5, 5"), LENGTH], False),
+        (
+            OK + b"Content-Length: 9\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n",
+            [("X-Archive-Orig-Content-Length", "9")],
+            False,
+        ),
+        (OK + b"Transfer-Encoding : chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n", [], True),
+        (
+            OK + b"X-Gap : a\r\n b\r\nno colon\r\n\r\nhello",
+            [("X-Gap", "a b"), ("X-Archive-Orig-Line", "no colon")],
+            False,
+        ),
     ],
-    ids=["empty value", "chunks", "to the end", "two answers", "offer of HTTP/2"],
+    ids=[
+        *("empty value", "chunks", "to the end", "two answers", "offer of HTTP/2", "old interim", "length twice"),
+        *("list of lengths", "length and chunks", "gap in framing", "illegal lines"),
+    ],
 )
 def test_a_response_reads_the_same_however_it_is_cut_up(message, headers, is_kept, step):
     response = Response(expects_body=True)
@@ -62,6 +83,30 @@ def test_a_response_reads_the_same_however_it_is_cut_up(message, headers, is_kep
     response.feed_end()
     assert (response.status_line, list(response.headers)) == (b"HTTP/1.1 200 OK", headers)
     assert (b"".join(response.pieces), response.is_whole, response.spares_connection) == (b"hello", True, is_kept)
+
+
+WORDS = [
+    OK,
+    b"HTTP/1.1 103 Hint\r\n",
+    b"Content-Length",
+    b"Transfer-Encoding",
+    b"chunked",
+    b": ",
+    b"5",
+    b"0",
+    b",",
+    b" ",
+]
+
+
+@given(st.lists(st.sampled_from([*WORDS, b"\r\n", b"\n", b"\r\n\r\n"]) | st.binary(max_size=3)), st.integers(1, 9))
+def test_any_bytes_give_the_same_response_whole_or_in_pieces(words, step):
+    message, whole, cut = OK + b"".join(words), Response(expects_body=True), Response(expects_body=True)
+    whole.feed(message)
+    for start in range(0, len(message), step):
+        cut.feed(message[start : start + step])
+    assert (cut.status, cut.headers, cut.is_whole) == (whole.status, whole.headers, whole.is_whole)
+    assert b"".join(cut.pieces) == b"".join(whole.pieces)
 
 
 @pytest.mark.parametrize(
@@ -169,3 +214,17 @@ async def test_https_goes_through_a_tunnel_and_only_the_proxy_sees_its_password(
         b"CONNECT %b HTTP/1.1\r\nHost: %b\r\nProxy-Authorization: Basic bWU6cEBzcw==\r\n\r\n" % (place, place)
     ]
     assert [hit.headers["Proxy-Authorization"] for hit in site.hits] == [None, None]
+
+
+@pytest.mark.parametrize("length", [b"", b"Content-Length: 1000000\r\n"])
+def test_a_tls_server_that_hangs_up_without_a_farewell_loses_no_bytes(collection, monkeypatch, length):
+    """uvloop, which crawls run on, drops what it has not decrypted if reading is paused just then."""
+
+    async def sizes(url):
+        async with collection.crawl(url, retries=0) as crawl:
+            return {(await crawl.get(f"{url}{number}")).capture.size for number in range(30)}
+
+    reply = Raw([OK + length + b"Connection: close\r\n\r\n" + b"x" * 10**6])
+    with serve({"/*": reply}, tls=True) as site, authority().cert_pem.tempfile() as trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        assert uvloop.run(sizes(site.url)) == {10**6}

@@ -18,10 +18,13 @@ class _Flight:
 class Flights:
     def __init__(self) -> None:
         self._by_key: dict[str, _Flight] = {}
+        self._is_cancelled = False
 
     async def clear_of(self, key: str) -> None:
         while flight := self._by_key.get(key):
             await flight.landed.wait()
+        if self._is_cancelled:
+            raise asyncio.CancelledError
 
     async def fly(self, key: str, work: Coroutine[Any, Any, T]) -> T:
         """In the caller's task, which is cheaper than one of its own."""
@@ -40,6 +43,8 @@ class Flights:
         return await asyncio.shield(task)
 
     async def cancel(self) -> None:
+        """Those who wait their turn are cancelled too."""
+        self._is_cancelled = True
         flights = list(self._by_key.values())
         for flight in flights:
             flight.task.cancel()

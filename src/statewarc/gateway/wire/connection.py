@@ -13,7 +13,6 @@ STREAM_TIME = 5.0
 STREAM_SIZE = 2**24
 
 _STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
-_MOST_UNREAD = 2**18
 
 
 class Unheard(Interrupted):
@@ -27,7 +26,6 @@ class Connection(asyncio.Protocol):
         self._silence = silence
         self._loop = asyncio.get_running_loop()
         self._response: Response | None = None
-        self._unread = 0
         self._has_heard = False
         self._waiter: asyncio.Future[bool] | None = None
 
@@ -35,14 +33,15 @@ class Connection(asyncio.Protocol):
         self.transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
+        """Reading is never paused: `receive` takes all there is in each turn of the loop.
+
+        With uvloop, a pause would lose the last bytes from a TLS server that hangs up without a farewell.
+        """
         if self._response is None:  # It would pass for the answer to the next request.
             self.close()
             return
         self._has_heard = True
         self._response.feed(data)
-        self._unread += len(data)
-        if self._unread > _MOST_UNREAD:
-            self.transport.pause_reading()
         self._wake(True)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -91,7 +90,6 @@ class Connection(asyncio.Protocol):
         if response is None:
             return False
         response.release()
-        self._read_on()
         return self.is_open and response.is_whole and response.spares_connection
 
     def close(self) -> None:
@@ -102,18 +100,12 @@ class Connection(asyncio.Protocol):
         """False if there is none in time."""
         if (seconds := min(silence, deadline - self._loop.time())) <= 0:
             return False
-        self._read_on()
         self._waiter = self._loop.create_future()
         alarm = self._loop.call_later(seconds, self._wake, False)
         try:
             return await self._waiter
         finally:
             alarm.cancel()
-
-    def _read_on(self) -> None:
-        unread, self._unread = self._unread, 0
-        if unread > _MOST_UNREAD and self.is_open:
-            self.transport.resume_reading()
 
     def _wake(self, has_news: bool) -> None:
         if self._waiter and not self._waiter.done():

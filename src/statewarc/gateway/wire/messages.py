@@ -5,6 +5,7 @@ import re
 import httptools
 
 from statewarc.gateway.failures import NoAnswer
+from statewarc.gateway.wire.mending import mended
 from statewarc.model.http import NO_HEADERS, Request
 from statewarc.warc.fields import decode_headers
 
@@ -15,6 +16,8 @@ MOST_OVERHEAD = 2**20
 
 _TOKENS = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)[0-9]{2}.*?\n\r?\n[\r\n]*", re.DOTALL)
 _SWITCHING, _NO_BODY = 101, (204, 304)
 
 
@@ -43,22 +46,17 @@ class Response:
         """Why the rest cannot be parsed."""
         self.spares_connection = False
         self._expects_body = expects_body
-        self._reason = b""
-        self._is_framed = False
+        self._start = bytearray()
+        """What has come of the head."""
         self._overhead = 0
-        self._parser = httptools.HttpResponseParser(self)
-        self._parser.set_dangerous_leniencies(  # Browsers allow as much.
-            lenient_headers=True, lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
-        )
+        self._begin()
 
     def feed(self, data: bytes) -> None:
         self._overhead += len(data)
-        try:
-            self._parser.feed_data(data)
-        except httptools.HttpParserUpgrade:
-            self._give_up(f"status {_SWITCHING}")
-        except httptools.HttpParserError as error:
-            self._give_up(str(error))
+        if self.status:
+            self._parse(data)
+        elif not self.fault:
+            self._gather_head(data)
         if self._overhead > MOST_OVERHEAD:
             self._give_up(f"more than {MOST_OVERHEAD:,} bytes of headers")
 
@@ -71,14 +69,48 @@ class Response:
         """The parser and this refer to each other, which would keep both until the next search for cycles."""
         del self._parser
 
+    def _begin(self) -> None:
+        self.fault, self.raw_headers, self._reason, self._is_framed = "", [], b"", False
+        self._parser = httptools.HttpResponseParser(self)
+        self._parser.set_dangerous_leniencies(  # Browsers allow as much.
+            lenient_headers=True, lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
+        )
+
+    def _gather_head(self, data: bytes) -> None:
+        start, searched = self._start, max(0, len(self._start) - 2)
+        start += data if start else data.lstrip(b"\r\n")
+        while end := _END_OF_HEAD.search(start, searched):
+            if not (interim := _INTERIM.match(start)):
+                self._parse_head(bytes(start[: end.end()]))
+                if self.status:
+                    self._parse(start[end.end() :])
+                return
+            del start[: interim.end()]
+            searched = 0
+        if not b"HTTP/".startswith(start[:5]):
+            self._give_up("not HTTP")
+
+    def _parse_head(self, head: bytes) -> None:
+        self._parse(head)
+        if not self.status:
+            self._begin()
+            self._parse(mended(head))
+            self.spares_connection = False
+
+    def _parse(self, data: bytes | bytearray) -> None:
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserUpgrade:
+            self._give_up(f"status {_SWITCHING}")
+        except httptools.HttpParserError as error:
+            self._give_up(str(error))
+
     def _give_up(self, fault: str) -> None:
         self.fault, self.spares_connection = self.fault or fault, False
 
     def on_message_begin(self) -> None:
         if self.is_whole:
             self._give_up("bytes after the end")
-        else:
-            self._reason, self.raw_headers, self._is_framed = b"", [], False
 
     def on_status(self, reason: bytes) -> None:
         self._reason += reason
@@ -88,7 +120,7 @@ class Response:
             return  # a trailer
         if len(name) + len(value) > LONGEST_HEADER or len(self.raw_headers) >= MOST_HEADERS:
             self._give_up("too many headers, or one too long")
-        if (folded := name.lower()) == b"transfer-encoding":
+        if (folded := name.rstrip().lower()) == b"transfer-encoding":
             # The body is stored without chunk framing, so that all tools agree on its digest.
             self._is_framed = value.rstrip().lower().endswith(b"chunked")
         else:
@@ -97,9 +129,9 @@ class Response:
 
     def on_headers_complete(self) -> None:
         status = self._parser.get_status_code()
-        if status == _SWITCHING or status < 100:
+        if status < 200:
             self._give_up(f"status {status}")
-        if self.status or self.fault or status < 200:
+        if self.status or self.fault:
             return
         version = b"1.0" if self._parser.get_http_version() == "1.0" else b"1.1"
         self.status, self.status_line = status, b"HTTP/%b %d %b" % (version, status, self._reason)

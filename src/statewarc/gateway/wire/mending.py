@@ -1,0 +1,39 @@
+"""Response heads that llhttp refuses and browsers take. What has to give way is kept under another name."""
+
+import re
+
+_ORIGINAL = b"X-Archive-Orig-"
+_FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:(.*)", re.DOTALL)
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+
+_Field = tuple[bytes, bytes]
+
+
+def mended(head: bytes) -> bytes:
+    status_line, _, rest = head.partition(b"\n")
+    fields = [_field(line) for line in _FOLD.sub(b" ", rest).splitlines() if line]
+    lines = [status_line.rstrip(b"\r"), *map(b": ".join, _framed_once(fields))]
+    return b"\r\n".join([*lines, b"", b""])
+
+
+def _field(line: bytes) -> _Field:
+    found = _FIELD.fullmatch(line)
+    return (found[1], found[2].strip()) if found else (_ORIGINAL + b"Line", line.strip())
+
+
+def _framed_once(fields: list[_Field]) -> list[_Field]:
+    """Chunks overrule a length, and lengths that agree are one. Those that disagree leave the body's end unknown."""
+    lengths = _listed(fields, b"content-length")
+    if b"chunked" in _listed(fields, b"transfer-encoding"):
+        framing = (b"Transfer-Encoding", b"chunked")
+    elif len(lengths) == 1:
+        framing = (b"Content-Length", lengths.pop())
+    else:
+        return fields
+    of_framing = (b"content-length", b"transfer-encoding")
+    others = [field for field in fields if field != framing]
+    return [*((_ORIGINAL + name if name.lower() in of_framing else name, value) for name, value in others), framing]
+
+
+def _listed(fields: list[_Field], wanted: bytes) -> set[bytes]:
+    return {item.strip().lower() for name, value in fields if name.lower() == wanted for item in value.split(b",")}
