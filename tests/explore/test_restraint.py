@@ -162,3 +162,23 @@ def test_controls_that_show_something_else_under_another_route_are_all_fired_the
     first = explore(app_entered_at("home", lambda n: f"answer {word(n)}"))
     second = explore(app_entered_at("unlisted", lambda n: f"riddle {word(n)}"), method(kin=first.kin))
     assert {f"riddle {word(n)}" for n in range(20)} <= second.lines
+
+
+def test_each_of_many_like_forms_is_sent_though_the_way_to_it_brings_no_new_words():
+    def show(state):
+        opened, step, tab = state
+        for n in range(20):
+            yield Button(f"div[{n}]/h2", word(n), (n, "open", 0))
+        if opened is None:
+            return
+        form = f"div[{opened}]/form"
+        yield Text(f"{form}/p", f"about {word(opened)}")
+        yield Text(f"{form}/pre", f"format {word(tab)}")
+        for n in range(1, 5):
+            yield Button(f"{form}/nav/a[{n}]", f"{word(opened)} as {word(n)}", (opened, step, n))
+        yield Button(f"{form}/button", "Edit", (opened, "editing", tab))
+        if step != "open":
+            yield Button(f"{form}/input", "Send", (opened, "sent", tab))
+        yield Text(f"{form}/output", ("Found" if opened == 19 else "Refused") * (step == "sent"))
+
+    assert "Found" in explore(Site((None, "", 0), show)).lines

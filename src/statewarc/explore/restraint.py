@@ -19,9 +19,14 @@ _WAIT_STALENESS = 1 / 8
 _SMALL_PAGE = 150
 """Results. Up to here, trying everything is cheap."""
 _BARREN_RUN = 6
+_BARREN_PLACES = 24
+"""Each of many forms has its own "Send", and those that show nothing say little about the next."""
 _BARREN_RUN_OF_A_PATTERN = 10
 _BARREN_RUN_OF_THE_FAMILIAR = 2
 _MOST_TYPING = 2
+
+_Place = tuple[str, str]
+"""A label and an XPath."""
 
 
 class Restraint:
@@ -29,9 +34,12 @@ class Restraint:
         """`familiar`: the controls that were fired under other routes of the app."""
         self._familiar = familiar
         self._novel = 0
-        self._stale: defaultdict[Novelty, set[Node]] = defaultdict(set)
+        self._stale: defaultdict[tuple[Novelty, bool], set[Node]] = defaultdict(set)
+        """Also by whether they reveal a control. Mere combinations cannot use up the allowance of those that do."""
+        self._revealed: set[_Place] = set()
         self._results = 0
         self._barren: Counter[Key] = Counter()
+        self._barren_places: defaultdict[Key, set[str]] = defaultdict(set)
         self._barren_again: Counter[str] = Counter()
         """By pattern, for inherited actions that ask for no data."""
         self._tries: Counter[str] = Counter()
@@ -46,13 +54,17 @@ class Restraint:
         reason = ONLY_COMBINATIONS if novelty is Novelty.NOTHING else ONLY_FIGURES
         if node.staleness > 0.999 or (novelty is Novelty.NOTHING and entry and entry.key in self._familiar):
             return reason
+        revealed = _revealed_by(node)
         if novelty in _FRESH or (novelty is Novelty.FIGURES and entry and entry.fetched):
             self._novel += 1
             self._forgive(entry)
-        elif len(self._stale[novelty]) >= _FREE_STALE_STATES + self._novel // 4:
-            return reason
         else:
-            self._stale[novelty].add(node)
+            reveals = not revealed <= self._revealed
+            rivals = len(self._stale[novelty, True]) + (0 if reveals else len(self._stale[novelty, False]))
+            if rivals >= _FREE_STALE_STATES + self._novel // 4:
+                return reason
+            self._stale[novelty, reveals].add(node)
+        self._revealed |= revealed
         return ""
 
     def _forgive(self, entry: Result | None) -> None:
@@ -69,8 +81,10 @@ class Restraint:
         if fruitful or result.withheld or set(result.opened) - {result.control.href}:
             self._fruitful.add(pattern)
             self._barren[kind] = self._barren_again[pattern] = 0
+            self._barren_places.pop(kind, None)
         else:
             self._barren[kind] += 1
+            self._barren_places[kind].add(result.control.action.xpath)
             self._barren_again[pattern] += _is_inherited(result.source, result.key) and not result.fetched
 
     def excuse(self, node: Node, key: Key) -> str:
@@ -97,9 +111,23 @@ class Restraint:
             return True  # Such as an arrow that does what the heading beside it does.
         if self._results <= _SMALL_PAGE:
             return False
-        if _is_inherited(node, key) and self._barren_again[pattern] >= _BARREN_RUN_OF_A_PATTERN:
-            return True
+        if _is_inherited(node, key):
+            if self._barren_again[pattern] >= _BARREN_RUN_OF_A_PATTERN:
+                return True
+        elif node.controls[key].action.xpath not in (places := self._barren_places[_kind(key)]):
+            return len(places) >= _BARREN_PLACES
         return self._barren[_kind(key)] >= _BARREN_RUN
+
+
+def _revealed_by(node: Node) -> set[_Place]:
+    """The controls that a state adds to those of the one before it. A toggle that only changes its label adds none."""
+    before, after = _sure_places(node.entry.source) if node.entry else set(), _sure_places(node)
+    more = Counter(label for label, _ in after) - Counter(label for label, _ in before)
+    return {(label, xpath) for label, xpath in after if label in more} if len(after) > len(before) else set()
+
+
+def _sure_places(node: Node) -> set[_Place]:
+    return {(control.action.label, control.action.xpath) for control in node.view.controls if not control.guess}
 
 
 def _is_inherited(node: Node, key: Key) -> bool:
