@@ -9,7 +9,6 @@ from statewarc.browser.page import Page
 from statewarc.model.captures import Capture, Cause, Miss, Reply
 from statewarc.model.frozen import frozen
 from statewarc.model.http import PASSING_ERRORS, Headers, Request
-from statewarc.rules.urls import without_fragment
 
 LARGEST_BODY = 48 * 2**20
 """Chromium takes no message over 100 MiB, and base64 adds a third."""
@@ -33,7 +32,7 @@ ABORTED: Json = {"errorReason": "Aborted"}
 def request_from(paused: Json) -> Request:
     sent = paused["request"]
     body = b"".join(b64decode(entry.get("bytes", "")) for entry in sent.get("postDataEntries", ()))
-    return Request(without_fragment(sent["url"]), sent["method"], Headers(sent["headers"].items()), body)
+    return Request(sent["url"].partition("#")[0], sent["method"], Headers(sent["headers"].items()), body)
 
 
 def address_from(paused: Json) -> str:

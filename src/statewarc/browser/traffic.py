@@ -14,7 +14,6 @@ from statewarc.model.actions import Action
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose
 from statewarc.model.http import Request
 from statewarc.model.views import Exchange
-from statewarc.rules.urls import without_fragment
 
 _BY_SCRIPT = frozenset({"XHR", "Fetch", "EventSource", "Ping", "Preflight"})
 _MOST_RELOADS = 3
@@ -46,7 +45,7 @@ class Traffic:
 
     def begin_load(self, page: Page) -> None:
         self._page = page
-        self._address = without_fragment(page.url)
+        self._address = page.url.partition("#")[0]
         self._times_asked: Counter[str] = Counter()
         self.account = Account()
         self.last_exchange: Exchange | None = None
@@ -136,7 +135,7 @@ class Traffic:
         """Those of the URLs that may be followed. The others are judged now, while it is known what opened them."""
         page, kept = self._page, []
         for url in dict.fromkeys(opened):
-            request, cause = Request(without_fragment(url)), Cause(Purpose.PAGE, page.url, actions=self.account.actions)
+            request, cause = Request(url.partition("#")[0]), Cause(Purpose.PAGE, page.url, actions=self.account.actions)
             is_suspect = url.startswith("http") and cause.actions and page.objection(request, cause)
             if is_suspect and isinstance(await page.fetcher.fetch(request, cause), Miss):
                 self.account.withheld = True
