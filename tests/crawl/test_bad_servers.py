@@ -79,7 +79,8 @@ BAD_PAGES: dict[str, tuple[Callable[[], Page | Raw | str], str]] = {
     "broken gzip": (lambda: zipped(gzip.compress(b"a")[:10] + b"\xff" * 30), UNREADABLE),
     "compression bomb": (lambda: zipped(bomb()), UNREADABLE),
     "giant header": (lambda: Raw([OK + b"X-Big: " + b"x" * 10**6 + b"\r\n\r\n"]), "malformed response"),
-    "illegal header": (lambda: Raw([OK + b"X Space: a\r\n\r\n"]), "malformed response"),
+    "illegal header": (lambda: Raw([OK + b"X Space: a\r\n\r\n"]), "200"),
+    "two lengths": (lambda: Raw([OK + b"Content-Length: 1, 2\r\n\r\nab"]), "malformed response"),
     "429": (lambda: Page(status=429, headers={"Retry-After": "1"}), "429"),
     "503": (lambda: Page(status=503), "503"),
 }
