@@ -8,7 +8,7 @@ from statewarc.browser.cdp import Json
 from statewarc.browser.page import Page
 from statewarc.model.captures import Capture, Cause, Miss, Reply
 from statewarc.model.frozen import frozen
-from statewarc.model.http import PASSING_ERRORS, Headers, Request
+from statewarc.model.http import PASSING_ERRORS, TOKEN, Headers, Request
 
 LARGEST_BODY = 48 * 2**20
 """Chromium takes no message over 100 MiB, and base64 adds a third."""
@@ -20,7 +20,7 @@ _LARGEST_IMAGE = 2**16
 _BLANK_IMAGE = b'<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300"/>'
 _OF_THE_CONNECTION = ("Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Alt-Svc")
 _RANGE = re.compile(r"bytes=(\d*)-(\d*)")
-_FIELD_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FIELD_NAME = re.compile(TOKEN)
 _NOT_TEXT = re.compile("[\0\r\n\ud800-\udfff]")
 """Control characters, and the bytes of a header that were not UTF-8."""
 

@@ -14,7 +14,7 @@ from statewarc.gateway.pace import LONGEST_WAIT, Pacer, retry_after
 from statewarc.gateway.wire.client import Client
 from statewarc.gateway.wire.messages import Response
 from statewarc.model.frozen import frozen
-from statewarc.model.http import PASSING_ERRORS, REDIRECTS, Headers, Request
+from statewarc.model.http import OVERRULED, PASSING_ERRORS, REDIRECTS, Headers, Request
 from statewarc.model.settings import Settings
 from statewarc.rules.urls import host_of
 from statewarc.warc.fields import decode_headers, now
@@ -131,6 +131,6 @@ def _part(headers: Headers) -> tuple[int, int]:
 
 def _as_whole(first: Download, total: int, truncated: str) -> Download:
     of_the_part = (b"content-range", b"content-length")
-    raw = [(b"X-Archive-Orig-" + n if n.lower() in of_the_part else n, value) for n, value in first.raw_headers]
+    raw = [(OVERRULED + n if n.lower() in of_the_part else n, value) for n, value in first.raw_headers]
     raw.append((b"Content-Length", b"%d" % total))
     return Download(first.time, 200, b"HTTP/1.1 200 OK", raw, decode_headers(raw), first.payload, truncated)

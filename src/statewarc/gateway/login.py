@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from statewarc.gateway.profiles import Profile, read_cookies_txt, read_profile
 from statewarc.model.captures import Cause, Cookie
 from statewarc.model.errors import InputError
-from statewarc.model.http import REDIRECTS, Headers, Request
+from statewarc.model.http import REDIRECTS, TOKEN, Headers, Request
 from statewarc.model.settings import Credentials
 from statewarc.rules.urls import host_of, hostname_of, normalise, origin_of, path_of, query_of
 
@@ -18,7 +18,7 @@ REDACTED = "[redacted]"
 
 _SHORTEST_TOKEN = 12
 """A shorter value can turn up in another header by chance."""
-_HEADER = re.compile(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([^\x00-\x1f\x7f]*)")
+_HEADER = re.compile(rf"({TOKEN}):[ \t]*([^\x00-\x1f\x7f]*)")
 _LOGIN = r"(log[-_]?[io]n|sign[-_]?[io]n)"
 _LOGIN_PLACE = re.compile(rf"({_LOGIN}|[/.](sso|auth|authori[sz]e|authenticate))([/.;]|$)", re.I)
 _LOGIN_QUERY = re.compile(rf"(^|&)(do|action|title|page|view|route)=[^&]*{_LOGIN}(&|$)", re.I)

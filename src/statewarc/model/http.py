@@ -45,6 +45,10 @@ class Headers(tuple[tuple[str, str], ...]):
         return self.replacing("Cookie", line) if line else self.without("Cookie")
 
 
+TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
+"""The pattern of a method, or of a field's name."""
+OVERRULED = b"X-Archive-Orig-"
+"""Goes before the name of a header that no longer holds for the record."""
 NO_HEADERS = Headers()
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})

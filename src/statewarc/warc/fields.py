@@ -8,13 +8,13 @@ from functools import lru_cache
 from time import time_ns
 from urllib.parse import quote
 
-from statewarc.model.http import Headers
+from statewarc.model.http import TOKEN, Headers
 
 Fields = Iterable[tuple[str, str]]
 
 WARC_FIELDS = "application/warc-fields"
 
-_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_NAME = re.compile(TOKEN)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _LINE_END = re.compile(rb"[\r\n]")
 _NOT_IN_URI = re.compile(r"[^!-;=?-~]+")

@@ -6,7 +6,7 @@ import httptools
 
 from statewarc.gateway.failures import NoAnswer
 from statewarc.gateway.wire.mending import mended
-from statewarc.model.http import NO_HEADERS, Request
+from statewarc.model.http import NO_HEADERS, TOKEN, Request
 from statewarc.warc.fields import decode_headers
 
 LONGEST_HEADER = 2**16
@@ -14,7 +14,7 @@ MOST_HEADERS = 512
 MOST_OVERHEAD = 2**20
 """Bytes in a row that are not body: a head with its interim responses, or trailers."""
 
-_TOKENS = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_TOKENS = re.compile(TOKEN)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)[0-9]{2}.*?\n\r?\n[\r\n]*", re.DOTALL)
