@@ -131,6 +131,9 @@ class OneButtonBrowsers:
     def stop_page(self, url: str, reason: str) -> None:
         """Nor can that of one page."""
 
+    async def should_wait(self, visit: Visit) -> bool:
+        return False
+
     async def explore(self, visit: Visit, served: Reply) -> Explored:
         return Explored(await self.graph_of(visit.url), is_new=True)
 

@@ -58,6 +58,19 @@ async def test_a_link_header_does_not_make_known_rows_new(tmp_path):
     assert list(missed(tmp_path).values()) == [RETIRED]
 
 
+async def test_a_feed_that_names_its_own_sorted_list_does_not_make_known_rows_new(tmp_path):
+    def listing(hit):
+        n = int(hit.target.partition("order=")[2].partition("&")[0])
+        if hit.target.endswith("rss"):
+            channel = f"<link>{site.url}list?all=1&amp;order={n}</link><item><title>A row</title></item>"
+            return Page(f"<rss><channel>{channel}</channel></rss>", "application/rss+xml")
+        return f"<p>A row</p><a href='?all=1&order={n + 1}'>Sort</a><a href='?all=1&order={n}&format=rss'>Feed</a>"
+
+    with serve({"/": links("/list?all=1&order=0"), "/list*": listing}) as site:
+        await crawl(tmp_path, site.url, max_pages=300)
+    assert set(missed(tmp_path).values()) == {RETIRED}
+
+
 async def test_a_calendar_is_followed_while_it_has_events(tmp_path):
     with serve(pager(lambda n: month(calendar.month_name[1:])(n) + word(n) * (n % 30 == 0), last=150)) as site:
         await crawl(tmp_path, site.url)

@@ -156,10 +156,10 @@ class Host:
 
 
 def options(
-    strategy: str = "best-first", *, relevance=None, host=None, limits=None, known_text=None, **others
+    strategy="best-first", *, relevance=None, host=None, limits=None, known_text=None, is_side_page=False, **others
 ) -> ExploreOptions:
     host = host or Host()
-    classes = ActionClasses(host.yields, host.seen, known_text=known_text)
+    classes = ActionClasses(host.yields, host.seen, known_text=known_text, is_side_page=is_side_page)
     order = strategy_named(strategy, classes, relevance)
     return ExploreOptions(PageLimits(**limits or {}), order, classes, **others)
 

@@ -8,7 +8,8 @@ from explore.played import STRATEGIES, URL, Button, Host, Site, Text, explore, o
 
 from statewarc.explore.explorer import STOP_RULE
 from statewarc.model.graphs import ONLY_FIGURES, OmissionKind
-from statewarc.rules.yields import RETIRED, Patience
+from statewarc.model.yields import Sort
+from statewarc.rules.yields import RETIRED, Patience, Work
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -278,3 +279,59 @@ def test_each_of_many_like_forms_is_sent_though_the_way_to_it_brings_no_new_word
         yield Text(f"{form}/output", ("Found" if opened == 19 else "Refused") * (step == "sent"))
 
     assert "Found" in explore(Site((None, "", 0), show)).lines
+
+
+def test_the_pages_that_a_site_marks_nofollow_share_one_allowance():
+    host = Host()
+    runs = [explore(cells(60, guess=False), options(host=host, is_side_page=True)) for _ in range(5)]
+    assert len(runs[0].clicked) >= Patience.HIGH
+    assert sum(len(run.clicked) for run in runs[1:]) < 5
+
+
+def test_nested_boxes_that_repeat_known_text_are_opened_in_a_few_of_the_panels_that_hold_them():
+    def show(state):
+        panel, depth = state
+        for n in range(12):
+            yield Button(f"div[{n}]/h2", word(n), (n, 0))
+        if panel is not None:
+            yield Text(f"div[{panel}]/p", f"about {word(100 + panel)}")
+            for level in range(min(depth + 1, 6)):
+                yield Button(f"div[{panel}]/{'span/' * level}button", "Box", (panel, level + 1))
+            yield Text(f"div[{panel}]/pre", f"field {word(200 + depth)}" * bool(depth))
+
+    run = explore(Site((None, 0), show))
+    assert {f"about {word(100 + n)}" for n in range(12)} <= run.lines
+    assert len(run.graph.states) < 60  # of 85
+
+
+def test_a_button_that_asks_for_data_is_fired_for_each_record_that_puts_one_in_the_same_place():
+    def show(state):
+        record, step = state
+        for n in range(8):
+            yield Button(f"nav/a[{n + 1}]", word(n), (n, "shown")) if record is None else Text("nav", "")
+        if record is not None:
+            yield Text("p", f"about {word(100 + record)}")
+            yield Button(f"div[{record}]/h2", f"Edit {word(record)}" * (step == "shown"), (record, "editing"))
+            sent = {"payloads": frozenset({"accepted"}), "captures": (f"request {record}",)}
+            yield Button("form/button", "Send" * (step == "editing"), (record, "sent"), outcome=sent)
+
+    host = Host()
+    for family in "combinations that may read a choice", "other combinations":
+        while not host.yields.is_retired(used_up := Work(Sort.ACTION, family)):
+            host.yields.record(used_up, 0, Patience.MEDIUM)
+    run = explore(Site((None, ""), show), options(host=host))
+    assert len({key for edge in run.graph.edges for key in edge.captures}) == 8
+
+
+def test_an_address_that_an_idle_click_has_changed_does_not_make_the_next_state_a_page_of_its_own():
+    class Anchored(Site):
+        def view(self, state):
+            return replace(super().view(state), url=URL + "#/top" * state[1])
+
+    def show(state):
+        unit, is_at_top = state
+        yield Button("a", "Top", (unit, True))
+        yield Button("label", "Unit", (1 - unit, is_at_top))
+        yield Text("p", ("miles", "leagues")[unit])
+
+    assert {state.url for state in explore(Anchored((0, False), show), options("bfs")).graph.states} == {URL}

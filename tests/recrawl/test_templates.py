@@ -1,9 +1,12 @@
 """In `auto` mode the browser sees a sample of the pages that are built alike, and nothing is lost by it."""
 
+import json
+
 from browsing import again, crawled_once, explore
 from crawling import links, omissions
 from sites import Page
 
+from statewarc.catalog.folder import LOG
 from statewarc.crawl.browse import SPARED
 
 SCRIPT = """const ask = (name) => fetch('/data/' + name).then((r) => r.text()).then((text) => out.textContent = text);
@@ -33,6 +36,20 @@ def test_the_one_page_in_a_hundred_with_an_extra_control_is_explored(tmp_path):
 def test_pages_that_each_load_their_own_data_are_all_explored(tmp_path):
     crawled = explore(tmp_path, manual(25, script="ask(location.pathname.slice(1))"))
     assert all(f"/data/{n}" in crawled.asked for n in range(25))
+
+
+def test_a_counter_pixel_with_each_pages_address_does_not_keep_a_template_alive(tmp_path):
+    routes = manual(25, script="new Image().src = '/pixel?page=' + location.pathname")
+    assert len(spared(explore(tmp_path, routes | {"/pixel*": Page("GIF89a", "image/gif")}))) > 15
+
+
+def test_a_new_page_waits_for_those_that_are_carried_over(tmp_path):
+    routes = manual(6, script="ask(location.pathname.slice(1))")
+    with crawled_once(tmp_path, routes | {"/": links("/new", *list(routes)[:6]) + "<script></script>"}) as crawled:
+        crawled.site.routes["/new"] = routes["/0"].replace("Chapter", "Preface")
+        again(crawled)
+    log = [json.loads(line) for line in (crawled.collection.folder / LOG).read_text().splitlines()]
+    assert [entry["url"] for entry in log if entry["event"] == "explored"][-1].endswith("/new")
 
 
 def test_a_sample_that_finds_something_sends_the_spared_pages_back(tmp_path):

@@ -99,3 +99,15 @@ def test_a_class_that_the_last_crawl_gave_up_is_sampled_from_where_that_crawl_st
     yields, work = Yields("host", given_up={"views": 60}), Work(Sort.TEMPLATE, "views")
     assert [yields.is_still_given_up(work) for _ in range(5)] == [True, True, True, False, True]
     assert not yields.is_still_given_up(Work(Sort.TEMPLATE, "articles"))
+
+
+def test_after_many_fruitless_actions_only_the_classes_that_have_found_something_keep_their_tries():
+    yields, fruitful, other = Yields("host"), Work(Sort.ACTION, "fruitful"), Work(Sort.ACTION, "other")
+    yields.record(fruitful, NEW, Patience.HIGH)
+    assert yields.patience_after_miss(other, Patience.HIGH) is Patience.HIGH
+    for number in range(200):
+        miss = Work(Sort.ACTION, f"kind {number}")
+        yields.record(miss, 0, yields.patience_after_miss(miss, Patience.HIGH))
+    for each in yields, Yields("host", yields.classes.values()):
+        assert each.patience_after_miss(other, Patience.HIGH) is Patience.MEDIUM
+        assert each.patience_after_miss(fruitful, Patience.HIGH) is Patience.HIGH

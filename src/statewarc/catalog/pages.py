@@ -131,6 +131,10 @@ class PageStore:
         rows = self._batch.read(select(memories.c.data, memories.c.crawl).where(memories.c.page == url))
         return next((row.data for row in rows if not self._alone or row.crawl == self._crawl), None)
 
+    def has_saved_exploration(self, url: str) -> bool:
+        rows = self._batch.read(select(memories.c.crawl).where(memories.c.page == url))
+        return any(not self._alone or row.crawl == self._crawl for row in rows)
+
     def save_exploration(self, url: str, data: bytes) -> None:
         self._batch.execute(memories.delete().where(memories.c.page == url))
         self._batch.execute(memories.insert(), {"page": url, "crawl": self._crawl, "data": data})

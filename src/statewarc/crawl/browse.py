@@ -13,6 +13,7 @@ from functools import reduce
 from hashlib import blake2b
 from itertools import chain
 from typing import Self
+from urllib.parse import unquote_plus
 
 from cachetools import LRUCache
 
@@ -47,6 +48,7 @@ from statewarc.text.words import words
 
 SPARED = "no browser: it is built like pages in which the browser found nothing"
 
+_TYPING = (Event.TYPE, Event.SUBMIT)
 _MARKUP_BYTES_READ = 2**24
 _TEMPLATES_KEPT = 200
 _PAGES_KEPT_FOR_REVIVAL = 10_000
@@ -102,6 +104,14 @@ class Browsers:
         for exploration in self._explorations:
             if exploration.explorer.url == url:
                 exploration.end(reason)
+
+    async def should_wait(self, visit: Visit) -> bool:
+        """Whether the page is new. Those that are carried over cost little, and show which controls to leave alone."""
+        if self._store.crawl_id == 1 or visit.seed or self._store.pages.has_saved_exploration(visit.url):
+            return False
+        if first_page := self._first_pages.get((host_of(visit.url), "")):
+            await first_page.wait()  # Meanwhile the other pages are fetched, and join the queue.
+        return True
 
     async def explore(self, visit: Visit, served: Reply) -> Explored:
         explored = await self._explore(visit, served)
@@ -204,10 +214,10 @@ class Browsers:
         links = (link.url for state in graph.states for link in state.links if link.tag)
         found: set[object] = {url for url in links if host_of(url) == host and not query_of(url)}
         named = {graph.url, *(link.url for link in served.links)}
+        typed = {action.value for edge in graph.edges if (action := edge.action).event in _TYPING and action.value}
         for each in dependencies:
-            if each.status and (url := each.request.url) not in named:
-                # Another host's counter is called with every page's address, and always gives the same answer.
-                found.add((mask_url(url), each.request.body) if host_of(url) == host else each.digest)
+            if each.status and each.request.url not in named and not _is_our_invention(each, typed):
+                found.add(_identity_of(each, host))
         return max(NEW * seen.add_words(host, shown), seen.add(host, (), media=found - named))
 
     def _credit(
@@ -231,9 +241,25 @@ class Browsers:
                 self._left_out_on[yields.host, name].append(explorer.url)
 
 
+def _is_our_invention(dependency: Dependency, typed: Iterable[str]) -> bool:
+    """Whether the request sends a form or something that we typed. Every page can make another one of those."""
+    request, cause = dependency.request, dependency.cause
+    asked = unquote_plus(f"{query_of(request.url)} {request.body.decode(errors='replace')}")
+    return (cause.purpose is Purpose.PAGE and bool(query_of(request.url))) or any(value in asked for value in typed)
+
+
+def _identity_of(dependency: Dependency, host: str) -> object:
+    """What tells the request from others. A counter is called with each page's address, and always answers alike."""
+    request = dependency.request
+    may_be_counter = dependency.cause.purpose is Purpose.RESOURCE and query_of(request.url)
+    return (
+        dependency.digest if may_be_counter or host_of(request.url) != host else (mask_url(request.url), request.body)
+    )
+
+
 def _without_typing(state: State) -> str:
     """The state's text, less what was typed on the way to it."""
-    typed = (action.value for action in state.path.actions if action.event in (Event.TYPE, Event.SUBMIT))
+    typed = (action.value for action in state.path.actions if action.event in _TYPING)
     return reduce(lambda text, value: text.replace(value, " "), filter(None, typed), state.text)
 
 

@@ -17,6 +17,7 @@ from statewarc.model.protocols import Fetcher
 from statewarc.model.urls import without_fragment
 from statewarc.rules.scope import Scope
 from statewarc.rules.served import page_links
+from statewarc.rules.url_classes import LAST_RANK
 from statewarc.warc.reader import StoredBody
 
 
@@ -38,6 +39,9 @@ class PageExplorer(Protocol):
     @property
     def states_found(self) -> int: ...
 
+    async def should_wait(self, visit: Visit) -> bool:
+        """Whether the page is better explored after the others in its queue."""
+
     async def explore(self, visit: Visit, served: Reply) -> Explored: ...
 
     def stop(self, reason: str) -> None:
@@ -51,6 +55,9 @@ class NoBrowsers:
     """The `PageExplorer` of static mode. Only a crawl that was begun in another mode has pages that wait for one."""
 
     states_found = 0
+
+    async def should_wait(self, visit: Visit) -> bool:
+        return False
 
     async def explore(self, visit: Visit, served: Reply) -> Explored:
         return Explored(PageGraph(visit.url, "", ()))
@@ -92,6 +99,9 @@ class BrowserVisitor:
         if self._scope.excludes(visit.url):  # It was fetched before the exclusion was added.
             self._store.add_omissions(visit.url, [Omission(OmissionKind.SKIPPED, "excluded")])
             return VisitOutcome()
+        last = self._link_filter.ranked(queued.priority, LAST_RANK)
+        if last > queued.priority and await self._browsers.should_wait(visit):
+            return VisitOutcome(postponed_to=last)
         if isinstance(served := await self._served(visit), Miss):
             return VisitOutcome()
         # The routes of one document take turns, so that each finds the states of those before it known.

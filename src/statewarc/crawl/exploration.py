@@ -150,7 +150,7 @@ class Exploration:
             yields.shown,
             self._template,
             services.routes,
-            side_page=url if self._visit.provenance is Provenance.NOFOLLOW else "",
+            is_side_page=self._visit.provenance is Provenance.NOFOLLOW,
             known_text=self._known_text,
         )
         options = ExploreOptions(

@@ -215,9 +215,6 @@ class HttpVisitor:
         self._link_filter.follow(visit, content.links, f"{content.title} {content.text}", is_new=is_new)
         may_hide_page = content.scripted and capture.status in _STATUSES_RUN and self._scope.contains(visit.url)
         if (is_page or may_hide_page) and content.is_html and self._may_need_browser(visit, content):
-            if self._store.crawl_id > 1 and not (visit.seed or self._store.pages.saved_exploration(visit.url)):
-                # Pages that are carried over cost little, and show which of the site's controls are not worth trying.
-                priority = self._link_filter.ranked(priority, url_classes.rank_of(visit.provenance, expected=0))
             self._link_filter.add(replace(visit, role=Role.PAGE, via_new_content=is_new), priority, browser=True)
 
     def _may_need_browser(self, visit: Visit, content: Extracted) -> bool:

@@ -41,19 +41,20 @@ class ActionClasses:
         template: str = "",
         routes: Container[str] = (),
         *,
-        side_page: str = "",
+        is_side_page: bool = False,
         known_text: str | None = None,
     ) -> None:
         """`template` names the page's scripts, and `routes` has the addresses that other pages have shown.
 
-        `side_page` is the page's URL if the site sets it apart with `nofollow`. `known_text` is its text as it was
-        served, if that had nothing new in it.
+        `is_side_page`: the site sets the page apart with `nofollow`. `known_text` is its text as it was served, if
+        that had nothing new in it.
         """
-        self._side_page = side_page
+        self._is_side_page = is_side_page
         self._xpaths_in = lru_cache(16)(lambda node: {xpath for xpath, _ in node.view.pieces})
         self._known_text = known_text
-        self._tried_elsewhere: Container[str] = ()
-        """On a page that brought nothing, the signatures that other pages have tried."""
+        self._page_brought_nothing = False
+        self._first_tried_in: dict[str, Node] = {}
+        """For each signature that no other page had tried, the state in which it had its first try."""
         self.yields = yields
         self.fruitless_before: Container[Key] = ()
         """The controls that brought nothing on this page in the last crawl, before its text was edited."""
@@ -74,8 +75,8 @@ class ActionClasses:
 
     def note_first_view(self, view: View) -> None:
         """A page that was served with nothing new, and to which scripts add no word, is a view of some other page."""
-        if self._known_text is not None and not any(map(str.isalpha, {*words(view.text)} - {*words(self._known_text)})):
-            self._tried_elsewhere = {name for name, own in self.yields.classes.items() if own.tries}
+        if self._known_text is not None:
+            self._page_brought_nothing = not any(map(str.isalpha, {*words(view.text)} - {*words(self._known_text)}))
 
     def note_links(self, node: Node) -> None:
         for key, control in node.controls.items():
@@ -89,8 +90,8 @@ class ActionClasses:
         example = action.label or str(action)
         if key in self.fruitless_before and not control.dismisses_wall and self.yields.is_retired(_FRUITLESS_BEFORE):
             return _FRUITLESS_BEFORE
-        if self._side_page:
-            return Work(Sort.ACTION, f"any action on {self._side_page}, which is marked nofollow", example=example)
+        if self._is_side_page:
+            return Work(Sort.ACTION, "any action on a page marked nofollow", example=example)
         address = _other_address(control.href, node)
         if address and (address in self._routes or self._links[address] != (node, key)):
             name = f"{action.event} on a link to where another link leads"
@@ -107,8 +108,8 @@ class ActionClasses:
         variant = f"{self._template} {action.xpath} {choice} {label_in(key)} {control.row}"
         if entry and self._is_combination(node, key):
             return self._combination(node, key, entry, variant, example)
-        if signature in self._tried_elsewhere and signature not in self._fetching:
-            name, family = f"{signature} on a page that brought nothing", "actions on pages that brought nothing"
+        if self._repeats_in_known_view(node, signature):
+            name, family = f"{signature} in a view that brought nothing", "actions in views that brought nothing"
             return Work(Sort.ACTION, name, family, variant, example, gets_first_try=self.yields.has_found(signature))
         if control.guess:
             family = f"{action.event} on {'links' if address else 'elements'} that may not react"
@@ -129,11 +130,20 @@ class ActionClasses:
             if control.pattern == variant:  # How near the two stand tells a tab of the same row from one of another.
                 variant += f" {commonpath([control.action.xpath, way.control.action.xpath]).count('/')}"
         is_fruitful = (control.pattern, variant) in self._fruitful
+        if control.pattern in self._fetching and not (control.guess or node.inherits(key)):
+            # Another record may have put its own button where the one that was tried stood.
+            name = f"{control.pattern} in a place where one was tried"
+            return Work(Sort.ACTION, name, "", variant, example, Patience.HIGH if is_fruitful else Patience.LOW)
         may_read_choice = is_fruitful or shares_form or bool(is_choice and control.pattern in self._fetching)
         family = "combinations that may read a choice" if may_read_choice else "other combinations"
         patience = Patience.HIGH if is_fruitful else Patience.LOW
         gets_first_try = may_read_choice and not (control.guess and self._was_there_before(node, key))
         return Work(Sort.ACTION, name, family, variant, example, patience, gets_first_try)
+
+    def _repeats_in_known_view(self, node: Node, signature: str) -> bool:
+        """Whether the signature is known and asks for no data, and the page or the way here brought nothing."""
+        was_tried = self.yields.was_tried(signature) and self._first_tried_in.get(signature) is not node
+        return was_tried and signature not in self._fetching and (self._page_brought_nothing or _is_far_from_news(node))
 
     def _is_combination(self, node: Node, key: Key) -> bool:
         """Whether the control has had its first try on this page."""
@@ -175,7 +185,7 @@ class ActionClasses:
         """How new the action's result is to the host. `is_repeat`: it made just the requests of an earlier one."""
         gain = self._gain(result, pieces, outcome, is_repeat=is_repeat)
         # A wiki's tools never run dry, so on a side page only a pager brings more than a hint.
-        return min(gain, HINT) if self._side_page and not (result.is_repeat and result.fetched) else gain
+        return min(gain, HINT) if self._is_side_page and not (result.is_repeat and result.fetched) else gain
 
     def _gain(self, result: Result, pieces: Sequence[Piece], outcome: Outcome, *, is_repeat: bool) -> float:
         control, entry = result.control, result.source.entry
@@ -202,7 +212,11 @@ class ActionClasses:
         if (work := result.work) is None:
             return []
         place = result.control.pattern, result.control.action.xpath
-        is_known = result.control.pattern in self._tried_elsewhere or self._is_combination(result.source, result.key)
+        is_known = self._repeats_in_known_view(result.source, place[0]) or self._is_combination(
+            result.source, result.key
+        )
+        if not self.yields.was_tried(place[0]):
+            self._first_tried_in[place[0]] = result.source
         is_own = not (result.is_repeat or is_known)
         if result.gain or not result.source.inherits(result.key):  # Any click closes an open menu, which says nothing.
             self._was_idle[place] = result.is_idle and self._was_idle.get(place, True)
@@ -215,15 +229,19 @@ class ActionClasses:
         if result.fetched and self._seen.add(self.yields.host, (), hints=result.captures):
             # "Comments" may be empty on one page and not on the next.
             work = replace(work, variant_patience=Patience.HIGH)
-        patience = Patience.HIGH if self._side_page else _patience_with(result, cost, is_own=is_own)
-        if work.name == _FRUITLESS_BEFORE.name:
-            patience = Patience.MEDIUM
-        elif result.key in self.fruitless_before:
+        patience = self._patience(result, work, gain, cost, is_own=is_own)
+        if result.key in self.fruitless_before and work.name != _FRUITLESS_BEFORE.name:
             self.yields.record(replace(_FRUITLESS_BEFORE, example=work.example), gain, Patience.MEDIUM, cost=0)
         revived = self.yields.record(work, gain, patience, cost=cost)
         for enabler in result.enablers() if result.gain >= NEW else ():
             revived += self.yields.credit(enabler.work, may_revive=cost > 0) if enabler.work else []
         return revived
+
+    def _patience(self, result: Result, work: Work, gain: float, cost: int, *, is_own: bool) -> Patience:
+        if work.name == _FRUITLESS_BEFORE.name:
+            return Patience.MEDIUM
+        patience = Patience.HIGH if self._is_side_page else _patience_with(result, cost, is_own=is_own)
+        return patience if gain or result.fetched else self.yields.patience_after_miss(work, patience)
 
     def _add(self, pieces: Iterable[Piece], hints: Iterable[str] = (), opened: Iterable[str] = ()) -> float:
         lines, media, links_and_shapes = [], [*opened], []
@@ -264,6 +282,13 @@ def _patience_with(result: Result, cost: int, *, is_own: bool) -> Patience:
     adds_only_an_edge = result.target is not None and result.target.entry is not result
     is_revealed = entry and entry.control.pattern != control.pattern and _came_with_content(result)
     return Patience.HIGH if is_own and (adds_only_an_edge or (is_revealed and is_cheap_or_likely)) else Patience.MEDIUM
+
+
+def _is_far_from_news(node: Node) -> bool:
+    """Whether the last two actions brought nothing. After only one, such as "Edit", the next may well pay."""
+    last = node.entry
+    before = last and last.source.entry
+    return bool(last and before and not (last.gain or before.gain))
 
 
 def _has_counted(before: Action, after: Action) -> bool:

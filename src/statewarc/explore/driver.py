@@ -34,6 +34,7 @@ class TabDriver:
         self._explorer = explorer
         self._cost = cost
         self._history: Actions = ()
+        self._address = ""
         self._steps = 0
         """The loads and events of the attempt under way."""
         self.at: Node | None = None
@@ -88,8 +89,11 @@ class TabDriver:
             return await self._perform(Step(load=True, actions=attempt.source.trail, other_clock_and_seed=True))
         if not await self._restore(attempt.source):
             return Outcome(None, UNREACHABLE)
-        is_detour = self._history != attempt.source.trail
+        is_detour, address = self._history != attempt.source.trail, self._address
         outcome = await self._perform(Step(load=False, actions=(attempt.source.controls[attempt.key].action,)))
+        if is_detour and outcome.view and outcome.view.url == address:
+            # The address is what the detour left there, and would make the action look like a move to another route.
+            outcome = replace(outcome, view=replace(outcome.view, url=attempt.source.view.url))
         if as_link := self._explorer.options.as_link:
             outcome = await as_link(attempt.source.view, outcome)
         return replace(outcome, history=self._history) if is_detour else outcome
@@ -131,6 +135,7 @@ class TabDriver:
         self._cost.events += len(step.actions)
         self._steps += step.load + len(step.actions)
         outcome = await self._tab.perform(step)
+        self._address = outcome.view.url if outcome.view else ""
         if outcome.failure in BROWSER_LOST:
             self._explorer.note_lost_browser()
         return outcome

@@ -33,9 +33,21 @@ def _leads_there(node: Node, path: Actions) -> bool | None:
 
 
 def doubtful_paths(graph: StateGraph) -> list[tuple[Node, Actions]]:
-    """The shortest paths that no tab has walked from a fresh load, longest first."""
-    paths = _shortest_paths(graph).items()
-    return [(node, path) for node, path in reversed(paths) if _leads_there(node, path) is None and not node.foreign_id]
+    """The shortest paths that no tab has walked from a fresh load, longest first.
+
+    Once a route has gone astray all must be walked, so a state that brought nothing just keeps its trail.
+    """
+    return [
+        (node, path)
+        for node, path in reversed(_shortest_paths(graph).items())
+        if _leads_there(node, path) is None
+        and not node.foreign_id
+        and not (graph.has_misled and _brought_nothing(node))
+    ]
+
+
+def _brought_nothing(node: Node) -> bool:
+    return node.entry is not None and not node.entry.gain
 
 
 def sure_paths(graph: StateGraph) -> dict[Node, Actions]:

@@ -19,6 +19,8 @@ from statewarc.text.novelty import HINT, NEW, SeenContent
 
 _RANKS = 4
 """Of the site's own links, by whether their class yields at more than every 2nd, 4th or 8th try, or less often."""
+LAST_RANK = _RANKS
+"""Comes after all of the site's own links."""
 _FORM = "form "
 _BYTES_READ = 2**20
 
@@ -119,6 +121,8 @@ def gain_of(seen: SeenContent, visit: Visit, reply: Reply, content: Extracted) -
     # An export of a table in another order has other bytes, but the same values.
     if _TEXT_TYPE.match(capture.media_type) and not content.problem and (body := reply.body.read(_BYTES_READ)):
         values = _BETWEEN_VALUES.split(body.decode(errors="replace"))
-        listed = (link.url for link in content.links if link.role is Role.PAGE)  # by a sitemap or a feed
-        return add((each for each in values if not _ADDRESS.match(each)), media=listed)
+        listed = [link.url for link in content.links if link.role is Role.PAGE]  # by a sitemap or a feed
+        # The feed of a sorted list names that list, so one such address is not enough.
+        things = [url for url in listed if is_plain(url)]
+        return add((each for each in values if not _ADDRESS.match(each)), media=things, hints=listed)
     return add((), media=[capture.digest])

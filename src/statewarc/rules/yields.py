@@ -23,6 +23,8 @@ RETIRED = "its class had stopped bringing anything new"
 _SAMPLED_TURNS = tuple(4**power for power in range(1, 16))
 _STEPS_OF_AN_ACTION = 3
 """A load, a click that opens a panel, and the action. An unlikely one that takes more counts as several tries."""
+_MISSES_OF_A_LARGE_SITE = 200
+"""Actions in classes that have never brought anything. A large site has hundreds of such classes."""
 _VARIANTS_KEPT = 20_000
 _ROUNDING = 1 + 1e-9
 """Makes three thirds a whole."""
@@ -43,6 +45,9 @@ class Patience(IntEnum):
     """The same, where it is only a guess that the element reacts."""
     UNLIMITED = 10**9
     """A hint from one of a new view's own controls, or the click that closes what it opened. Neither is endless."""
+
+
+_REDUCED = {Patience.HIGH: Patience.MEDIUM, Patience.MEDIUM: Patience.LOW, Patience.LOW: Patience.TWICE}
 
 
 @frozen
@@ -91,6 +96,8 @@ class Yields:
         self.changed: set[str] = set()
         """The names of the classes that have changed since they were last saved."""
         self._earlier = earlier or {}
+        actions = (each for each in self.classes.values() if each.sort is Sort.ACTION and not each.is_family)
+        self._misses = sum(each.tries for each in actions if not each.finds)
         self._variants = LRUCache[tuple[str, str], _Variant](_VARIANTS_KEPT)
 
     def expected(self, work: Work) -> float:
@@ -102,9 +109,19 @@ class Yields:
                 rate = (own.finds + rate) / (own.tries + 1)
         return min(rate, 1)
 
+    def was_tried(self, name: str) -> bool:
+        return name in self.classes and self.classes[name].tries > 0
+
     def has_found(self, name: str) -> bool:
         """Whether the class has ever brought something new."""
         return name in self.classes and self.classes[name].finds > 0
+
+    def patience_after_miss(self, work: Work, patience: Patience) -> Patience:
+        """Count an action that brought nothing. After many, a class that has never found anything gets fewer tries."""
+        if self.has_found(work.name):
+            return patience
+        self._misses += 1
+        return _REDUCED.get(patience, patience) if self._misses > _MISSES_OF_A_LARGE_SITE else patience
 
     def is_retired(self, work: Work) -> bool:
         return self._retired_class(work) is not None
