@@ -36,6 +36,7 @@ class _ExtractorProcess(asyncio.Protocol):
         self.is_ready = self.is_gone = False
         self.backlog_bytes = 0
         self._pending: deque[tuple[asyncio.Future[Extracted | None], int]] = deque()
+        self._unsent: list[bytes] = []
         self._received = bytearray()
         self._transport: asyncio.Transport | None = None
         ours, theirs = socket.socketpair()
@@ -51,15 +52,19 @@ class _ExtractorProcess(asyncio.Protocol):
 
     def read(self, source: ExtractInput) -> asyncio.Future[Extracted | None]:
         """Send a body to the process. The result is None if the process ends before it answers."""
-        assert self._transport
-        answer: asyncio.Future[Extracted | None] = asyncio.get_running_loop().create_future()
-        if not self._transport.is_closing():
-            self._transport.write(
-                framed((source.url, source.content_type, source.data, source.role.value, *source.limits))
-            )
+        loop = asyncio.get_running_loop()
+        if not self._unsent:  # Waking the process costs more than a small page does, so it is done once for each turn.
+            loop.call_soon(self._send)
+        self._unsent.append(framed((source.url, source.content_type, source.data, source.role.value, *source.limits)))
+        answer: asyncio.Future[Extracted | None] = loop.create_future()
         self._pending.append((answer, len(source.data)))
         self.backlog_bytes += len(source.data)
         return answer
+
+    def _send(self) -> None:
+        if self._transport and not self._transport.is_closing():
+            self._transport.writelines(self._unsent)
+        self._unsent = []
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)

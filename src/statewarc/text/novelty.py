@@ -7,6 +7,7 @@ is no list of month names: a calendar's twelve names are new once, like any othe
 
 import re
 from collections.abc import Hashable, Iterable
+from itertools import compress, repeat
 from typing import TypeVar
 
 from statewarc.text.dates import IN_FIGURES
@@ -56,19 +57,20 @@ class SeenContent:
         what is likely to be known content sorted or filtered, whose totals and captions are not enough to make it new.
         """
         lines, ignored = list(lines), set(words(echo.lower()))
-        new_lines = self._lines.add(host, lines)
+        new_lines = self._lines.add_in_order(host, lines)
         parts = _NUMBER.split("\n".join(new_lines)[:_CHARACTERS_READ].lower())
         tokens = words(f"\n{'0'.join(parts[::2])}\n".replace("\n", f" {_LINE_END} "))
         tokens = [token for token in tokens if token not in ignored] if ignored else tokens
-        phrases = (phrase for phrase in zip(tokens, tokens[1:], tokens[2:], strict=False) if phrase[1] != _LINE_END)
-        count = len(self._hints.add(host, phrases)) // _PHRASES_PER_WORD
-        count += len(self._hints.add(host, (each for each in _numbers_in_context(parts) if each[1] not in ignored)))
-        new_words = self._words.add(host, {word for word in set(tokens) if "0" not in word} - {_LINE_END})
+        phrases = compress(zip(tokens, tokens[1:], tokens[2:], strict=False), map(_LINE_END.__ne__, tokens[1:]))
+        count = self._hints.add(host, phrases) // _PHRASES_PER_WORD
+        count += self._hints.add(host, (each for each in _numbers_in_context(parts) if each[1] not in ignored))
+        new_words = self._words.add(host, [word for word in set(tokens) - {_LINE_END} if "0" not in word])
         new_files, new_hints = self._files.add(host, media), self._hints.add(host, hints)
         if new_words or new_files:
             return NEW
-        count += len(self._hints.add(host, _runs_of_small_numbers(lines)))
-        count = max(count, bool(new_lines)) + len(new_hints)
+        if count < _HINTS_IN_A_VIEW:
+            count += self._hints.add(host, _runs_of_small_numbers(lines))
+        count = max(count, bool(new_lines)) + new_hints
         return min(count * HINT, HINT if is_view and count < _HINTS_IN_A_VIEW else NEW)
 
     def add_words(self, host: str, found: Iterable[str]) -> bool:
@@ -98,11 +100,19 @@ class _RecentHashes:
         self._young: set[int] = set()
         self._old: set[int] = set()
 
-    def add(self, host: str, things: Iterable[T]) -> list[T]:
-        """Remember the things, and return those that are new, in their order."""
-        salt, young, old = hash(host), self._young, self._old
-        unmet = {code: thing for thing in things if (code := hash(thing) ^ salt) not in young}
-        young.update(unmet)
-        if len(young) > _REMEMBERED:
-            self._old, self._young = young, set()
-        return [thing for code, thing in unmet.items() if code not in old]
+    def add(self, host: str, things: Iterable[Hashable]) -> int:
+        """Remember the things, and return how many are new."""
+        return len(self._add(set(map(hash, zip(repeat(host), things)))))
+
+    def add_in_order(self, host: str, things: Iterable[T]) -> list[T]:
+        """Remember the things, and return those that are new."""
+        by_code = {hash((host, thing)): thing for thing in things}
+        new = self._add(set(by_code))
+        return [thing for code, thing in by_code.items() if code in new]
+
+    def _add(self, codes: set[int]) -> set[int]:
+        unmet, old = codes - self._young, self._old
+        self._young |= unmet
+        if len(self._young) > _REMEMBERED:
+            self._old, self._young = self._young, set()
+        return unmet - old

@@ -58,7 +58,6 @@ def format_uri(url: str) -> str:
     return _NOT_IN_URI.sub(lambda found: quote(found[0], errors="surrogatepass"), url)
 
 
-@lru_cache(maxsize=16)  # A capture's time stands in each of its records, and in the log.
 def digest_field(url: str) -> str:
     """The field for the payload's digest in a response record.
 
@@ -72,6 +71,7 @@ def payload_digest_in(fields: Headers) -> str:
     return fields.get("WARC-Payload-Digest") or fields.get(digest_field(fields.get("WARC-Target-URI")))
 
 
+@lru_cache(maxsize=16)  # A capture's time stands in each of its records, and in the log.
 def format_date(time: datetime) -> str:
     """A WARC date to the millisecond, which is the finest that replay indexes hold."""
     return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
