@@ -7,8 +7,7 @@ import tempfile
 from pathlib import Path
 
 from bench.benchmarks import BENCHMARKS, Bench, Result
-from bench.contenders import ROOT
-from bench.measure import ENVIRONMENT, BenchError
+from bench.measure import ENVIRONMENT, ROOT, BenchError
 from statewarc import StatewarcError
 
 _BY_NAME = {row.__name__.replace("_", "-"): row for row in BENCHMARKS}

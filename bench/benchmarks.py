@@ -4,13 +4,28 @@ import random
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import pydocs
-from bench.contenders import COLLECTION, ROOT, classic, playwright, scrapy, states_in_collection, statewarc, wget
+from bench.apps import mediawiki as wiki
+from bench.apps import mkdocs as material
+from bench.apps import pydocs
+from bench.apps import wordpress as blog
+from bench.apps.php import Application
+from bench.contenders import (
+    COLLECTION,
+    answered_in_warcs,
+    classic,
+    playwright,
+    scrapy,
+    states_in_collection,
+    statewarc,
+    urls_in_catalog,
+    wget,
+)
 from bench.measure import ENVIRONMENT, BenchError, Contender, Measurement, run, run_in_turn
+from bench.serving import generated
 from bench.sites import HOSTS
 from statewarc import Collection, Settings
 from statewarc.fetch.pace import BURST_REQUESTS
@@ -53,28 +68,8 @@ class Bench:
         self.measurements.extend((work, each.name, result) for each, result in zip(contenders, results, strict=True))
         return results
 
-    def python_manual(self) -> AbstractContextManager[list[str]]:
-        if self.pydocs:
-            return nullcontext([self.pydocs])
-        pydocs.installed()  # Here, so that a failure is reported with its cause.
-        return _served("-m", "bench.pydocs")
-
-
-@contextmanager
-def _served(*arguments: object) -> Iterator[list[str]]:
-    """Run a Python program that serves a site, and yield the start URLs that it prints."""
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            if not (urls := server.stdout.readline().split()):
-                raise BenchError(f"`{' '.join(command[1:])}` served nothing")
-            yield urls
-        finally:
-            server.terminate()
-
-
-def generated(kind: str, size: int) -> AbstractContextManager[list[str]]:
-    return _served("-m", "bench.sites", kind, size)
+    def python_manual(self) -> AbstractContextManager[str]:
+        return nullcontext(self.pydocs) if self.pydocs else pydocs.served()
 
 
 def _ratio(one: Result, other: Result, figure: str = "seconds") -> str:
@@ -94,26 +89,26 @@ def catalogue(bench: Bench) -> Iterator[TargetResult]:
         ours = _explorer(url, "chromium", "statewarc, Chromium"), _explorer(url, "light", "statewarc, light engine")
         chromium, light, recipe = bench.run_in_turn(work, *ours, classic(url))
     yield TargetResult(
-        f"{work}, Chromium", "at least 11 times faster than the classic recipe", _ratio(recipe, chromium)
+        f"{work}, Chromium", "at least 15 times faster than the classic recipe", _ratio(recipe, chromium)
     )
     yield TargetResult(
-        f"{work}, light engine", "at least 25 times faster than the classic recipe", _ratio(recipe, light)
+        f"{work}, light engine", "at least 30 times faster than the classic recipe", _ratio(recipe, light)
     )
 
 
 def pydocs_static(bench: Bench) -> Iterator[TargetResult]:
     work = "`pydocs`, `--mode static`"
-    with bench.python_manual() as (url,):
+    with bench.python_manual() as url:
         ours, theirs = bench.run_in_turn(work, statewarc(url, *_STATIC), wget(url))
-    yield TargetResult(work, "at most 0.7 of wget's time", _ratio(ours, theirs))
+    yield TargetResult(work, "at most 0.5 of wget's time", _ratio(ours, theirs))
     yield TargetResult(work, "WARCs at most 1.25 times the size of wget's", _ratio(ours, theirs, "stored"))
 
 
 def pydocs_auto(bench: Bench) -> Iterator[TargetResult]:
     work = "`pydocs`, default mode"
-    with bench.python_manual() as (url,):
+    with bench.python_manual() as url:
         ours, theirs, browser = bench.run_in_turn(work, statewarc(url, *_UNPACED), wget(url), playwright(url))
-        yield TargetResult(work, "at most 8 times wget's time", _ratio(ours, theirs))
+        yield TargetResult(work, "at most 3 times wget's time", _ratio(ours, theirs))
         yield TargetResult(work, "(no target) times faster than the Playwright crawler", _ratio(browser, ours))
         if isinstance(ours, Measurement):
             yield _nothing_lost(bench, work, Collection(bench.scratch / "0" / COLLECTION))
@@ -145,8 +140,49 @@ def small_pages(bench: Bench) -> Iterator[TargetResult]:
     work = f"{bench.sized(12_000):,} small pages"
     with generated("pages", bench.sized(12_000)) as (url,):
         ours, by_wget, by_scrapy = bench.run_in_turn(work, statewarc(url, *_STATIC), wget(url), scrapy(url))
-    yield TargetResult(work, "at most 1.3 times wget's time", _ratio(ours, by_wget))
-    yield TargetResult(work, "at least 5 times faster than Scrapy", _ratio(by_scrapy, ours))
+    yield TargetResult(work, "at most 0.9 of wget's time", _ratio(ours, by_wget))
+    yield TargetResult(work, "at least 6 times faster than Scrapy", _ratio(by_scrapy, ours))
+
+
+def _every_article(bench: Bench, name: str, application: Application) -> TargetResult:
+    def archived(folder: Path) -> int:
+        if missing := application.articles - answered_in_warcs(folder):
+            raise BenchError(f"{min(missing)} was served, but is in no WARC file")
+        return len(application.articles)
+
+    work = f"{name}, default mode, until all {len(application.articles)} articles are archived"
+    crawlers = statewarc(application.url, *_UNPACED), wget(application.url)
+    ours, theirs = bench.run_in_turn(
+        work, *(replace(each, reached=archived, goal=application.all_served_at) for each in crawlers)
+    )
+    return TargetResult(work, "at most wget's time", _ratio(ours, theirs))
+
+
+def wordpress(bench: Bench) -> Iterator[TargetResult]:
+    with blog.served() as application:
+        yield _every_article(bench, "WordPress", application)
+
+
+def mediawiki(bench: Bench) -> Iterator[TargetResult]:
+    with wiki.served() as application:
+        yield _every_article(bench, "MediaWiki", application)
+
+
+def mkdocs(bench: Bench) -> Iterator[TargetResult]:
+    pages = bench.sized(material.PAGES)
+    work = f"MkDocs Material, {pages} pages with all their states"
+    with material.served(pages) as url:
+        ours, theirs = bench.run_in_turn(work, statewarc(url, *_UNPACED, reached=states_in_collection), playwright(url))
+    yield TargetResult(work, "at most 3 times the Playwright crawler's time", _ratio(ours, theirs))
+
+
+def unchanged(bench: Bench) -> Iterator[TargetResult]:
+    work = f"An unchanged tree of {bench.sized(271)} states"
+    with generated("states", bench.sized(271)) as (url,):
+        crawl = _explorer(url, "chromium", "first crawl")
+        again = replace(crawl, name="second crawl", collection=bench.scratch / "0" / COLLECTION)
+        first, second = bench.run_in_turn(work, crawl, again)
+    yield TargetResult(work, "the second crawl in at most 0.1 of the first's time", _ratio(second, first))
 
 
 def many_hosts(bench: Bench) -> Iterator[TargetResult]:
@@ -158,24 +194,36 @@ def many_hosts(bench: Bench) -> Iterator[TargetResult]:
     yield TargetResult(work, "at least 0.9 of the rate that politeness allows", _ratio(fastest, ours))
 
 
-def _tenfold(bench: Bench, kind: str, size: int, contender: Callable[[str, str], Contender]) -> Iterator[TargetResult]:
+def _tenfold(
+    bench: Bench, kind: str, size: int, contender: Callable[[str, str], Contender]
+) -> tuple[str, Result, Result]:
+    """The name of the work, and the results at that size and at ten times that size."""
     work = f"Ten times the {kind} ({10 * size:,})"
     with generated(kind, size) as (few,), generated(kind, 10 * size) as (many,):
         small, large = bench.run_in_turn(
             work, contender(few, f"{size:,} {kind}"), contender(many, f"{10 * size:,} {kind}")
         )
-    yield TargetResult(work, "at most 12 times the time", _ratio(large, small))
-    yield TargetResult(work, "our own memory at most doubled", _ratio(large, small, "memory"))
-    if isinstance(large, Measurement):
-        yield TargetResult(work, "our own memory under 400 MB", f"{large.memory / 1e6:.0f} MB")
+    return work, small, large
+
+
+def _memory(result: Result) -> str:
+    return f"failed: {result}" if isinstance(result, BenchError) else f"{result.memory / 1e6:.0f} MB"
 
 
 def more_pages(bench: Bench) -> Iterator[TargetResult]:
-    return _tenfold(bench, "pages", bench.sized(12_000), lambda url, name: statewarc(url, *_STATIC, name=name))
+    def crawler(url: str, name: str) -> Contender:
+        return statewarc(url, *_STATIC, reached=urls_in_catalog, name=name)
+
+    work, small, large = _tenfold(replace(bench, runs=1), "pages", bench.sized(100_000), crawler)
+    yield TargetResult(work, "at most 11 times the time", _ratio(large, small))
+    yield TargetResult(work, "our own memory under 300 MB", _memory(large))
 
 
 def more_states(bench: Bench) -> Iterator[TargetResult]:
-    return _tenfold(bench, "states", bench.sized(270), lambda url, name: _explorer(url, "chromium", name))
+    work, small, large = _tenfold(bench, "states", bench.sized(270), lambda url, name: _explorer(url, "chromium", name))
+    yield TargetResult(work, "at most 12 times the time", _ratio(large, small))
+    yield TargetResult(work, "our own memory at most doubled", _ratio(large, small, "memory"))
+    yield TargetResult(work, "our own memory under 400 MB", _memory(large))
 
 
 def film(bench: Bench) -> Iterator[TargetResult]:
@@ -193,7 +241,7 @@ def large_file(bench: Bench) -> Iterator[TargetResult]:
     if isinstance(ours, BenchError):
         raise ours
     is_whole = ours.stored >= bench.sized(2000) * 10**6
-    yield TargetResult(work, "our own memory under 250 MB", f"{ours.memory / 1e6:.0f} MB" if is_whole else "cut short")
+    yield TargetResult(work, "our own memory under 250 MB", _memory(ours) if is_whole else "cut short")
 
 
 def start_up(_: Bench) -> Iterator[TargetResult]:
@@ -205,6 +253,6 @@ def start_up(_: Bench) -> Iterator[TargetResult]:
 
 
 BENCHMARKS: Sequence[Callable[[Bench], Iterator[TargetResult]]] = (
-    catalogue, pydocs_static, pydocs_auto, small_pages, many_hosts, more_pages, more_states, film, large_file,
-    start_up,
+    catalogue, pydocs_static, pydocs_auto, small_pages, wordpress, mediawiki, mkdocs, unchanged, many_hosts,
+    more_pages, more_states, film, large_file, start_up,
 )  # fmt: skip

@@ -1,17 +1,21 @@
 """How each crawler is started, and how what it reached is counted."""
 
-import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from sqlalchemy import func, select
 from warcio.archiveiterator import ArchiveIterator
+from warcio.exceptions import ArchiveLoadFailed
 
-from bench.measure import BenchError, Contender
+from bench.install import python_with
+from bench.measure import ROOT, Contender
 from statewarc import Collection
 from statewarc.browser.chromium import find_browser
+from statewarc.catalog.database import Catalog
+from statewarc.catalog.schema import requests
 
-ROOT = Path(__file__).resolve().parent.parent
 COLLECTION = "collection"
 
 _PEERS = ROOT / "bench" / "peers"
@@ -19,15 +23,26 @@ _REQUIREMENTS = ("scrapy==2.19.0", "playwright==1.66.1")
 _SOME_URL_FAILED = 8
 
 
-def urls_in_warcs(folder: Path) -> int:
-    """The number of URLs that were answered with 200."""
+def answered_in_warcs(folder: Path) -> set[str]:
+    """The URLs that were answered with 200."""
     urls = set()
     for path in folder.rglob("*.warc.gz"):
-        with path.open("rb") as file:
+        with path.open("rb") as file, suppress(ArchiveLoadFailed, EOFError):  # A stop can tear the last record.
             for record in ArchiveIterator(file):
-                if record.rec_type in ("response", "revisit") and record.http_headers.get_statuscode() == "200":
+                status = record.http_headers and record.http_headers.get_statuscode()
+                if record.rec_type in ("response", "revisit") and status == "200":
                     urls.add(record.rec_headers["WARC-Target-URI"])
-    return len(urls)
+    return urls
+
+
+def urls_in_warcs(folder: Path) -> int:
+    return len(answered_in_warcs(folder))
+
+
+def urls_in_catalog(folder: Path) -> int:
+    """The same number as `urls_in_warcs`, for a collection that is too large to read through."""
+    with Catalog.open(folder / COLLECTION) as catalog, catalog.engine.connect() as connection:
+        return connection.scalar(select(func.count(requests.c.url.distinct())).where(requests.c.status == 200))
 
 
 def states_in_collection(folder: Path) -> int:
@@ -63,13 +78,4 @@ def classic(url: str) -> Contender:
 
 
 def _peers_python() -> Path:
-    """The Python of a separate environment for the peers, which is made when first needed."""
-    folder = ROOT / ".tools" / "peers"
-    python, stamp = folder / "bin" / "python", folder / "-".join(_REQUIREMENTS)
-    if not stamp.exists():
-        print(f"installing {' and '.join(_REQUIREMENTS)} into {folder}", file=sys.stderr)
-        for command in ([sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", *_REQUIREMENTS]):
-            if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
-                raise BenchError("the peers could not be installed: " + done.stderr.strip().rpartition("\n")[2])
-        stamp.touch()
-    return python
+    return python_with("peers", *_REQUIREMENTS)

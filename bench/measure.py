@@ -1,21 +1,28 @@
 """Runs programs in turn, several times, and takes the medians of what they use. It reads Linux's /proc."""
 
+import math
 import os
 import select
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
+ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 """An installed program has its bytecode."""
 
 _SAMPLE_SECONDS = 0.2
+_SECONDS_TO_REACH_GOAL = 600
+_SECONDS_TO_STORE = 1
+"""Between the server's last answer and the signal to stop. They are not counted."""
 
 
 class BenchError(Exception):
@@ -32,6 +39,10 @@ class Contender:
     reached: Callable[[Path], int]
     """How many URLs or states the folder shows."""
     good_exits: tuple[int, ...] = (0,)
+    collection: Path | None = None
+    """An earlier run's collection, which is copied into the folder first."""
+    goal: Callable[[float], float | None] | None = None
+    """Given when the run began, says when it had done enough, or None. The run is timed to then, and stopped."""
 
 
 @dataclass(frozen=True)
@@ -69,22 +80,42 @@ def _medians(measurements: list[Measurement]) -> Measurement:
 def run(contender: Contender, folder: Path) -> Measurement:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
+    if contender.collection:
+        _copy_collection(contender.collection, folder)
+    stored_before = _warc_bytes(folder)
     if not shutil.which(contender.command[0]):
         raise BenchError(f"{contender.command[0]} is not installed")
     with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
-        began = time.perf_counter()
+        began = time.monotonic()
+        goal = partial(contender.goal or (lambda _: None), began)
+        deadline = began + _SECONDS_TO_REACH_GOAL if contender.goal else math.inf
         with subprocess.Popen(contender.command, cwd=folder, env=ENVIRONMENT, stdout=stdout, stderr=stderr) as process:
-            cpu, memory = _watch(process.pid)
-        seconds = time.perf_counter() - began
-    if process.returncode not in contender.good_exits:
+            cpu, memory = _watch(process.pid, lambda: bool(goal()) or time.monotonic() > deadline)
+            if is_stopped := process.poll() is None:
+                time.sleep(_SECONDS_TO_STORE)
+                process.send_signal(signal.SIGTERM)
+        ended = goal() if contender.goal else time.monotonic()
+    if not is_stopped and process.returncode not in contender.good_exits:
         last_line = (folder / "stderr").read_text(errors="replace").strip().rpartition("\n")[2]
         raise BenchError(f"{contender.name} exited with {process.returncode}: {last_line}")
-    stored = sum(file.stat().st_size for file in folder.rglob("*.warc.gz"))
-    return Measurement(seconds, cpu, memory, stored, contender.reached(folder))
+    if ended is None:
+        how = f"within {_SECONDS_TO_REACH_GOAL} s" if is_stopped else "before it ended"
+        raise BenchError(f"{contender.name} did not reach its goal {how}")
+    return Measurement(ended - began, cpu, memory, _warc_bytes(folder) - stored_before, contender.reached(folder))
 
 
-def _watch(pid: int) -> tuple[float, int]:
-    """Wait for the process to end, and return its CPU seconds and peak memory.
+def _copy_collection(collection: Path, folder: Path) -> None:
+    if not collection.exists():
+        raise BenchError("the earlier crawl left no collection")
+    shutil.copytree(collection, folder / collection.name)
+
+
+def _warc_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*.warc.gz"))
+
+
+def _watch(pid: int, is_enough: Callable[[], bool]) -> tuple[float, int]:
+    """Wait until the process ends or has done enough, and return its CPU seconds and peak memory.
 
     They are sampled, since a browser that is killed does not report its time to its parent.
     """
@@ -92,7 +123,7 @@ def _watch(pid: int) -> tuple[float, int]:
     memory, ended = 0, False
     with os.fdopen(os.pidfd_open(pid)) as ending:
         while not ended:
-            ended = bool(select.select([ending], [], [], _SAMPLE_SECONDS)[0])
+            ended = bool(select.select([ending], [], [], _SAMPLE_SECONDS)[0]) or is_enough()
             cpu.update(cpu_seconds(pid))
             _, found, rest = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
             memory = int(rest.split()[0]) * 1024 if found else memory

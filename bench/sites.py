@@ -6,24 +6,30 @@
 import asyncio
 import json
 import random
+import re
 import sys
 from collections.abc import Callable
 from email.utils import formatdate
 from functools import partial
+from hashlib import shake_128
+from typing import Protocol
+from zlib import crc32
 
 import uvloop
 
 HOSTS = 200
 LATENCY = 0.1
 
-Site = dict[bytes, bytes | list[bytes]]
-"""From a path to its whole response, which may be in blocks."""
+Response = bytes | list[bytes]
+"""A whole response, which may be in blocks."""
 
 _FAN_OUT = 10
 _SEGMENT_BYTES = 100_000
+_IF_NONE_MATCH = re.compile(rb'\r\nif-none-match: *("[^"]*")', re.IGNORECASE)
+_PAGE_PATH = re.compile(rb"/(?:pages/([1-9]\d*)\.html)?")
 _SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvwz" for vowel in "aeiou"]
 _RNG = random.Random(1)
-_WORDS = ["".join(_RNG.choices(_SYLLABLES, k=_RNG.randint(1, 4))) for _ in range(20_000)]
+WORDS = ["".join(_RNG.choices(_SYLLABLES, k=_RNG.randint(1, 4))) for _ in range(20_000)]
 _TREE = """<!doctype html><meta charset="utf-8"><title>Tree</title><link rel="icon" href="data:,"><h1>Tree</h1>
 <main></main><script>
 async function show(number) {
@@ -53,51 +59,88 @@ choose("row", 0);
 </script>"""
 
 
-def _head(kind: str, length: int, status: str = "200 OK") -> bytes:
+class Site(Protocol):
+    """The response for each path. Most sites are dictionaries."""
+
+    def get(self, path: bytes, default: Response, /) -> Response: ...
+
+
+def _head(kind: str, length: int, status: str = "200 OK", more: str = "") -> bytes:
     head = f"HTTP/1.1 {status}\r\nServer: bench\r\nDate: {formatdate(0, usegmt=True)}\r\nContent-Type: {kind}\r\n"
-    return f"{head}Content-Length: {length}\r\n\r\n".encode()
+    return f"{head}{more}Content-Length: {length}\r\n\r\n".encode()
 
 
 def _response(body: str, kind: str = "text/html; charset=utf-8", status: str = "200 OK") -> bytes:
     return _head(kind, len(body), status) + body.encode()
 
 
+def _tagged(body: str, kind: str = "text/html; charset=utf-8") -> bytes:
+    """A response with an ETag."""
+    return _head(kind, len(body), more=f'ETag: "{crc32(body.encode()):08x}"\r\n') + body.encode()
+
+
+def _unless_held(request: bytes, response: Response) -> Response:
+    """The response, or a 304 if the request names its ETag."""
+    if b'"' in request and (asked := _IF_NONE_MATCH.search(request)) and isinstance(response, bytes):
+        head = response.partition(b"\r\n\r\n")[0]
+        if b"\r\nETag: %s\r\n" % asked[1] in head:
+            kept = [line for line in head.split(b"\r\n")[1:] if not line.startswith(b"Content-")]
+            return b"\r\n".join([b"HTTP/1.1 304 Not Modified", *kept, b"", b""])
+    return response
+
+
 _NOT_FOUND = _response("not found", "text/plain", "404 Not Found")
 
 
 def _prose(words: int) -> str:
-    return " ".join(_RNG.choices(_WORDS, k=words))
+    return " ".join(_RNG.choices(WORDS, k=words))
 
 
 def _children(number: int, size: int) -> range:
     return range(number * _FAN_OUT + 1, min((number + 1) * _FAN_OUT + 1, size))
 
 
+class _PageTree:
+    """Makes each page when it is asked for, so that a million take no memory. The words come from a hash."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._salt = _RNG.randbytes(8)  # Each host has words of its own.
+        self._menu = "".join(map(self._link, range(min(5, size))))
+
+    def _words(self, number: int, count: int) -> list[str]:
+        digest = shake_128(b"%s%d" % (self._salt, number)).digest(2 * count)
+        return [WORDS[index % len(WORDS)] for index in memoryview(digest).cast("H")]
+
+    def _link(self, number: int) -> str:
+        path = f"/pages/{number}.html" if number else "/"
+        return f'<li><a href="{path}">{" ".join(self._words(number, 3))}</a></li>'
+
+    def get(self, path: bytes, default: Response) -> Response:
+        if path == b"/style.css":
+            return _response("body { margin: 2em }", "text/css")
+        if not (match := _PAGE_PATH.fullmatch(path)) or (number := int(match[1] or 0)) >= self._size:
+            return default
+        words = self._words(number, 123)
+        title, first, second = " ".join(words[:3]), " ".join(words[3:63]), " ".join(words[63:])
+        near = "".join(map(self._link, [max(number - 1, 0) // _FAN_OUT, *_children(number, self._size)]))
+        return _response(
+            f'<!doctype html><html><head><title>{title}</title><link rel="stylesheet" href="/style.css"></head><body>'
+            f"<ul>{self._menu}</ul><h1>{title}</h1><p>{first}</p><p>{second}</p><ul>{near}</ul></body></html>"
+        )
+
+
 def pages(size: int) -> Site:
     """A tree of pages of about 1.3 kB, each with a style sheet, a menu, and links to its parent and children."""
-    paths = ["/", *(f"/pages/{number}.html" for number in range(1, size))]
-    titles = [_prose(3) for _ in paths]
-
-    def link(number: int) -> str:
-        return f'<li><a href="{paths[number]}">{titles[number]}</a></li>'
-
-    menu = "".join(map(link, range(min(5, size))))
-    site = {b"/style.css": _response("body { margin: 2em }", "text/css")}
-    for number, (path, title) in enumerate(zip(paths, titles, strict=True)):
-        near = "".join(map(link, [max(number - 1, 0) // _FAN_OUT, *_children(number, size)]))
-        site[path.encode()] = _response(
-            f'<!doctype html><html><head><title>{title}</title><link rel="stylesheet" href="/style.css"></head><body>'
-            f"<ul>{menu}</ul><h1>{title}</h1><p>{_prose(60)}</p><p>{_prose(60)}</p><ul>{near}</ul></body></html>"
-        )
-    return site
+    return _PageTree(size)
 
 
 def states(size: int) -> Site:
     """One page whose states are a tree: each click fetches a record and replaces the buttons with its children's."""
-    site = {b"/": _response(_TREE)}
+    site = {b"/": _tagged(_TREE)}
     for number in range(size):
         node = {"text": _prose(120), "children": [(child, _prose(1) + "ware") for child in _children(number, size)]}
-        site[b"/node/%d" % number] = _response(json.dumps(node), "application/json")
+        site[b"/node/%d" % number] = _tagged(json.dumps(node), "application/json")
     return site
 
 
@@ -105,7 +148,7 @@ def _record() -> bytes:
     return _response(json.dumps({"text": _prose(40)}), "application/json")
 
 
-def _chooser(rows: int, columns: int, other_controls: str = "") -> Site:
+def _chooser(rows: int, columns: int, other_controls: str = "") -> dict[bytes, bytes]:
     """One page with two rows of buttons, which together choose the record that it shows."""
 
     def buttons(axis: str, count: int) -> str:
@@ -159,13 +202,13 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *requests, self._unread = (self._unread + data).split(b"\r\n\r\n")
         for request in requests:
-            response = self._site.get(request.split(b" ", 2)[1], _NOT_FOUND)
+            response = _unless_held(request, self._site.get(request.split(b" ", 2)[1], _NOT_FOUND))
             if self._latency:
                 asyncio.get_running_loop().call_later(self._latency, self._send, response)
             else:
                 self._send(response)
 
-    def _send(self, response: bytes | list[bytes]) -> None:
+    def _send(self, response: Response) -> None:
         if not self._transport.is_closing():
             self._transport.writelines(response if isinstance(response, list) else [response])
 

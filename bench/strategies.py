@@ -8,7 +8,7 @@ import tempfile
 from typing import get_args
 
 from bench import sites
-from bench.benchmarks import generated
+from bench.serving import generated
 from statewarc import Collection, Settings
 from statewarc.explore.routes import LOAD_COST
 from statewarc.model.settings import Exploring

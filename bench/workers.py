@@ -2,9 +2,11 @@
 
 PYTHONPATH=tests python -m bench.workers scale    four workers against one, on many slow hosts
 PYTHONPATH=tests python -m bench.workers costs    processor time and catalog bytes, per URL and per state
+PYTHONPATH=tests python -m bench.workers same     whether workers find the same states on MkDocs as a local crawl
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -13,13 +15,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from crawling import links, table, tree_app
-from fleet import Fleet
+from fleet import PROGRAM, Fleet
 from servers import PASSWORD, Postgres, Temporal
 from sites import Hit, Page, serve
 from sqlalchemy import text
 
+from bench.apps import mkdocs
 from bench.measure import cpu_seconds
-from statewarc.catalog import schema
+from statewarc.catalog import rows, schema
 from statewarc.catalog.database import Catalog
 
 HOSTS, HOSTS_PER_WORKER, PAGES_PER_HOST, SECONDS_PER_ANSWER = 32, 8, 80, 2
@@ -80,6 +83,28 @@ def costs(postgres: Postgres, temporal: Temporal) -> None:
             print(f"per {unit}, of {count}: {figures}, catalog {catalog_bytes(folder) // count} B", flush=True)
 
 
+def same(postgres: Postgres, temporal: Temporal) -> None:
+    with mkdocs.served() as url, tempfile.TemporaryDirectory() as scratch:
+        subprocess.run([*PROGRAM, "crawl", "--collection", scratch, url, "--delay", "0"], check=True)
+        local = states_of(Path(scratch))
+        with workers(2, postgres, temporal) as (fleet, folder):
+            fleet.crawl(folder, url, "--delay", 0)
+            on_workers = states_of(folder)
+    print(f"{len(local)} states locally, {len(on_workers)} on two workers")
+    for where, these, others in (("locally", local, on_workers), ("on workers", on_workers, local)):
+        for address, words in sorted(these.keys() - others.keys()):
+            print(f"only {where}: {address} after {these[address, words]}")
+    if local.keys() != on_workers.keys():
+        sys.exit("the states differ")
+    print("the states are the same")
+
+
+def states_of(folder: Path) -> dict[tuple[str, str], list[str]]:
+    """The labels of the actions that lead to each state, by the state's address and text."""
+    found = map(rows.state_of, table(folder, schema.states))
+    return {(state.url, state.text): [action.label for action in state.path.actions] for state in found}
+
+
 def prose(letters: int) -> str:
     return os.urandom(letters // 3).hex(" ", 4)
 
@@ -95,7 +120,7 @@ def catalog_bytes(folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    if not (measure := {"scale": scale, "costs": costs}.get(sys.argv[-1])):
+    if not (measure := {"scale": scale, "costs": costs, "same": same}.get(sys.argv[-1])):
         sys.exit(__doc__)
     os.environ["PGPASSWORD"] = PASSWORD
     with Postgres() as postgres, Temporal() as temporal:

@@ -121,3 +121,11 @@ def test_a_choice_costs_no_more_on_a_page_four_times_the_size():
         return pstats.Stats(profile).total_calls / size
 
     assert calls_a_state(1600) < 2 * calls_a_state(400)
+
+
+def test_a_catalogue_with_no_way_back_costs_one_load_for_each_leaf():
+    targets = tree(271, 10)
+    run = explore(graph_site(targets))
+    assert len(run.graph.states) == 271
+    assert run.cost.loads <= targets.count([])
+    assert run.cost.events <= 648
