@@ -28,7 +28,7 @@ from statewarc.model.cookies import Cookie
 from statewarc.model.errors import InputError
 from statewarc.model.graphs import ClockAndSeed
 from statewarc.model.http import preferred_languages
-from statewarc.model.views import CRASHED, HUNG, Outcome, Piece, Step, View, dropped_content, only_adds
+from statewarc.model.views import CRASHED, GONE, HUNG, Outcome, Piece, Step, View, dropped_content, only_adds
 
 T = TypeVar("T")
 
@@ -41,8 +41,6 @@ _CONDITION_SECONDS = 10
 _FRAME_SECONDS = 1 / 50
 _OTHER_CLOCK_MS = 61_001
 """A minute, a second and a millisecond change each part of a time of day, but not the date that a calendar opens on."""
-
-_GONE = "the element was gone"
 
 
 class StepError(Exception):
@@ -221,7 +219,7 @@ class Session:
             try:
                 report = _merged(report, await self._fire(action, fingerprint=True))
             except StepError as error:
-                if times and str(error) == _GONE:
+                if times and str(error) == GONE:
                     break
                 raise
             times += 1
@@ -250,7 +248,7 @@ class Session:
         command = {"begin": True, "action": fields | {"css": css, "realInput": real_input}}
         report = await self._settle(command, fingerprint=fingerprint)
         if report.get("gone"):
-            raise StepError(_GONE)
+            raise StepError(GONE)
         if "point" in report:
             await self.unless_hung(self._input.use_mouse(action.event, report["point"]))
         elif "focused" in report:

@@ -189,7 +189,8 @@ class Browsers:
         self._read_scripts(template, page, dependencies)
         gain = min(self._gain(graph, content, dependencies), most_gain(visit))
         if graph.root and not was_shown:
-            self._credit(yields, visit, page, template, gain, cost=graph.loads + graph.events)
+            worth = most_gain(visit) if exploration.has_revealed_content else gain
+            self._credit(yields, visit, page, template, worth, cost=graph.loads + graph.events)
         self._send_back_pages(yields, exploration)
 
         omissions = list(graph.omissions)
@@ -214,9 +215,8 @@ class Browsers:
         links = (link.url for state in graph.states for link in state.links if link.tag)
         found: set[object] = {url for url in links if host_of(url) == host and not query_of(url)}
         named = {graph.url, *(link.url for link in served.links)}
-        typed = {action.value for edge in graph.edges if (action := edge.action).event in _TYPING and action.value}
         for each in dependencies:
-            if each.status and each.request.url not in named and not _is_our_invention(each, typed):
+            if each.status and each.request.url not in named and not _is_our_invention(each):
                 found.add(_identity_of(each, host))
         return max(NEW * seen.add_words(host, shown), seen.add(host, (), media=found - named))
 
@@ -241,11 +241,12 @@ class Browsers:
                 self._left_out_on[yields.host, name].append(explorer.url)
 
 
-def _is_our_invention(dependency: Dependency, typed: Iterable[str]) -> bool:
+def _is_our_invention(dependency: Dependency) -> bool:
     """Whether the request sends a form or something that we typed. Every page can make another one of those."""
     request, cause = dependency.request, dependency.cause
-    asked = unquote_plus(f"{query_of(request.url)} {request.body.decode(errors='replace')}")
-    return (cause.purpose is Purpose.PAGE and bool(query_of(request.url))) or any(value in asked for value in typed)
+    asked = unquote_plus(f"{query_of(request.url)} {request.body.decode(errors='replace')}").casefold()
+    is_form = cause.purpose is Purpose.PAGE and bool(query_of(request.url))
+    return is_form or any(each.value and each.value.casefold() in asked for each in cause.typed)
 
 
 def _identity_of(dependency: Dependency, host: str) -> object:

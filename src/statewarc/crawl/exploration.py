@@ -50,6 +50,7 @@ from statewarc.rules.served import content_of
 from statewarc.rules.sites import masks_noise, rules_for
 from statewarc.rules.topic import Topic
 from statewarc.text.noise import looks_alike
+from statewarc.text.novelty import NEW
 from statewarc.text.words import words
 from statewarc.warc.reader import StoredBody
 
@@ -196,6 +197,12 @@ class Exploration:
     @property
     def states_found(self) -> int:
         return len(self.explorer.graph.nodes)
+
+    @property
+    def has_revealed_content(self) -> bool:
+        """Whether a click has shown something new, as a tab does even if its text was in the markup."""
+        entries = (node.entry for node in self.explorer.graph.nodes if node.entry and node.entry.gain >= NEW)
+        return any(not (entry.control.edits or entry.source.entry) for entry in entries)
 
     def end(self, reason: str) -> None:
         self._tabs.end(reason)

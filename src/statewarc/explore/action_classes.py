@@ -177,6 +177,10 @@ class ActionClasses:
         name, family = f"second look after {node.entry.control.pattern}", f"second looks ({self._template})"
         return Work(Sort.ACTION, name, family, gets_first_try=False)
 
+    def path_check(self) -> Work:
+        """The class of walking a path to see that it leads to its state. It finds something if the path does not."""
+        return Work(Sort.ACTION, f"check of a path ({self._template})")
+
     def note_seen(self, pieces: Sequence[Piece], payloads: Iterable[str] = ()) -> None:
         """Take in content that no action is to be credited with."""
         self._add(pieces, payloads)
@@ -226,7 +230,9 @@ class ActionClasses:
         gain = NEW if result.control.dismisses_wall else result.gain
         if gain and (result.fetched or result.control.action.event not in _TYPING):
             self._fruitful.add((result.control.pattern, work.variant))
-        if result.fetched and self._seen.add(self.yields.host, (), hints=result.captures):
+        if result.control.action.event in _TYPING and gain < NEW:
+            gain = 0  # Each page's word gives other hits, which would keep the site's search box alive on all of them.
+        elif result.fetched and self._seen.add(self.yields.host, (), hints=result.captures):
             # "Comments" may be empty on one page and not on the next.
             work = replace(work, variant_patience=Patience.HIGH)
         patience = self._patience(result, work, gain, cost, is_own=is_own)
@@ -241,6 +247,8 @@ class ActionClasses:
         if work.name == _FRUITLESS_BEFORE.name:
             return Patience.MEDIUM
         patience = Patience.HIGH if self._is_side_page else _patience_with(result, cost, is_own=is_own)
+        if result.control.action.event in _TYPING and not gain:
+            patience = min(patience, Patience.HIGH)
         return patience if gain or result.fetched else self.yields.patience_after_miss(work, patience)
 
     def _add(self, pieces: Iterable[Piece], hints: Iterable[str] = (), opened: Iterable[str] = ()) -> float:

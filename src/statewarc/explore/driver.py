@@ -7,9 +7,11 @@ from statewarc.explore.explorer import Attempt, Explorer
 from statewarc.explore.nodes import Node
 from statewarc.explore.panning import Viewports
 from statewarc.explore.paths import Actions
-from statewarc.explore.routes import Router
+from statewarc.explore.routes import Router, undoing_action
 from statewarc.model.protocols import Tab
 from statewarc.model.views import BROWSER_LOST, Outcome, Step
+from statewarc.rules.yields import Patience
+from statewarc.text.novelty import NEW
 
 UNREACHABLE = "the state could not be restored"
 
@@ -58,9 +60,12 @@ class TabDriver:
 
     async def check_paths(self, doubts: Iterable[tuple[Node, Actions]]) -> None:
         """Walk paths to see that they lead to their states. A few are enough, unless a route has ever gone astray."""
-        graph = self._explorer.graph
+        graph, classes = self._explorer.graph, self._explorer.options.classes
         for count, (node, path) in enumerate(doubt for doubt in doubts if hash(doubt[1]) not in doubt[0].checked):
-            if count >= _CHECKS_THAT_CONVINCE and not graph.has_misled:
+            is_due = graph.has_misled or (
+                count < _CHECKS_THAT_CONVINCE and classes.yields.should_try(classes.path_check())
+            )
+            if not is_due:
                 break
             for position, action in enumerate(path):  # One at a time, which checks the shorter paths on the way.
                 view = (await self._perform(Step(load=not position, actions=(action,)))).view
@@ -69,6 +74,7 @@ class TabDriver:
                     break
             is_good = node.checked[hash(path)] = self.at is node
             graph.has_misled |= not is_good
+            classes.yields.record(classes.path_check(), NEW * (not is_good), Patience.MEDIUM)
 
     async def _attempt_twice(self, attempt: Attempt) -> Outcome:
         """Try again if the browser is lost. An action that loses two browsers is fired in no other state."""
@@ -104,12 +110,29 @@ class TabDriver:
         at = None if has_strayed else self.at
         if at is node:
             return True
+        if at and Router(at).route(node).load:
+            at = await self._undo(at, node)
+        if at is node:
+            return True
         route, trail = Router(at).route(node), Step(load=True, actions=node.trail)
         if route.step != trail:
             if await self._go(route.step, node):
                 return True
             self._explorer.graph.disconnect(route.stops)
         return await self._go(trail, node, is_trail=True) or await self._go(trail, node)
+
+    async def _undo(self, at: Node, goal: Node) -> Node | None:
+        """Try to spare a load by a control that may lead one state back. Returns where the tab is afterwards."""
+        graph, entry = self._explorer.graph, at.entry
+        if not entry or entry.control.pattern in graph.irreversible or Router(entry.source).route(goal).load:
+            return at
+        if not (action := undoing_action(at)):
+            return at
+        if await self._go(Step(load=False, actions=(action,)), entry.source):
+            graph.connect(at, action, entry.source)
+        else:
+            graph.irreversible.add(entry.control.pattern)
+        return self.at
 
     async def _go(self, step: Step, node: Node, *, is_trail: bool = False) -> bool:
         """Whether the step leads to the state. Where the trail itself shows something else, that is noise."""

@@ -23,7 +23,7 @@ from statewarc.model.graphs import OmissionCounts, OmissionKind
 from statewarc.model.protocols import Equivalence
 from statewarc.model.settings import PageLimits
 from statewarc.model.sockets import is_socket
-from statewarc.model.views import Outcome, Piece, View
+from statewarc.model.views import GONE, Outcome, Piece, View
 from statewarc.rules.yields import RETIRED, Patience
 from statewarc.text.novelty import NEW
 
@@ -203,7 +203,10 @@ class Explorer:
         result = Result(source, key, control, work, gain=gain, captures=outcome.captures, opened=outcome.opened)
         result.fetched, result.withheld, result.stored = bool(outcome.payloads), outcome.withheld, outcome.stored
         source.results[key] = result
-        if outcome.failure:
+        if outcome.failure == GONE and control.guess:  # Nothing says that it would have reacted.
+            result.failed = True
+            self.omissions.add(OmissionKind.SKIPPED, GONE, control.action.label or str(control.action))
+        elif outcome.failure:
             result.failed, source.cut_reason = True, outcome.failure
             self.omissions.add(OmissionKind.FAILURE, outcome.failure, control.action.label or str(control.action))
         elif view:

@@ -22,6 +22,8 @@ class StateGraph:
         self.masks = Masks()
         self.has_misled = False
         """A route has led elsewhere, so the page has state that does not show."""
+        self.irreversible: set[str] = set()
+        """The signatures of the actions that a control has failed to undo."""
         self._equivalence = equivalence
         self._by_digest: dict[str, Node] = {}
         self._buckets: defaultdict[Hashable, list[tuple[View, Node]]] = defaultdict(list)

@@ -3,6 +3,7 @@
 from itertools import islice, pairwise
 
 from statewarc.explore.nodes import Node
+from statewarc.model.actions import Action
 from statewarc.model.frozen import frozen
 from statewarc.model.views import Step
 
@@ -63,3 +64,17 @@ class Router:
         if stop in self.nearby and (by_walk := self.nearby[stop] + remaining) <= by_load:
             return by_walk, stop
         return by_load, None
+
+
+def undoing_action(node: Node) -> Action | None:
+    """An untried action that is likely to lead to the state before: a like control that did nothing there.
+
+    That is how the tab or option behaves that was the chosen one.
+    """
+    if node.entry is None:
+        return None
+    for key, result in node.entry.source.results.items():
+        is_alike = result.control.pattern == node.entry.control.pattern and not result.control.guess
+        if is_alike and result.is_idle and result.target and key in node.controls and key not in node.results:
+            return node.controls[key].action
+    return None

@@ -23,6 +23,7 @@ PLAYER = "/#player"
 CRASHED, HUNG = "the browser crashed", "the page stopped answering"
 BROWSER_LOST = (CRASHED, HUNG)
 """The failures after which the browser is replaced. They may be the machine's fault, so the step is tried again."""
+GONE = "the element was gone"
 
 _NUMBER = re.compile(r"\d+")
 
