@@ -162,6 +162,13 @@ async def test_links_that_bring_something_come_before_those_that_do_not_and_form
     assert kinds == ["prin"] * 2 + ["stor"] * 20 + ["prin"] * 18 + ["find"] * 2
 
 
+async def test_a_page_with_several_parameters_waits_for_the_plain_links(tmp_path):
+    routes = {"/": links("/tool?do=edit&id=1", "/one"), "/one": word(1) + links("/two"), "/two": word(2), "/tool*": ""}
+    with serve(routes) as site:
+        await crawl(tmp_path, site.url, connections=1)
+    assert [hit.target for hit in site.hits][-3:] == ["/one", "/two", "/tool?do=edit&id=1"]
+
+
 async def test_pages_that_the_site_marks_nofollow_do_not_keep_their_class_alive(tmp_path):
     marked = pager(lambda n: f"<meta name=robots content='noindex, nofollow'>{word(n)}", last=150)
     with serve(marked | {"/start": links("/?list=a&page=0")}) as site:

@@ -5,11 +5,11 @@ from statewarc.rules.templates import Template, features_of
 URL = "http://a.example/docs/page"
 
 
-def sees_a_control(script):
+def sees_a_control(script, markup=b"<p class='more once data' id=more>"):
     template = Template()
     template.note_fruitless(features_of(URL, b"<p>Plain"))
     template.read_script(script.encode())
-    return template.has_other_controls(features_of(URL, b"<p class='more once data'>"))
+    return template.has_other_controls(features_of(URL, markup))
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,10 @@ def test_a_name_that_a_script_looks_for_is_found(code):
 
 def test_a_scripts_other_words_are_no_names():
     assert not sees_a_control("function more(once) { alert('No more'); return once.data }")
+
+
+def test_a_headings_id_is_not_taken_for_a_class_that_a_script_looks_for():
+    assert not sees_a_control("$('.filter').hide()", b"<h2 id=filter>")
 
 
 def test_pages_share_a_template_when_they_share_their_scripts():

@@ -68,9 +68,8 @@ class HttpVisitor:
         if is_repeat or visit.role.is_embedded:
             return await self._archive(queued, None, is_repeat=is_repeat)
         yields, work = self._store.yields.on(queued.queue_key.host), url_classes.work_of(visit)
-        priority = self._link_filter.ranked(
-            queued.priority, url_classes.rank_of(visit.provenance, yields.expected(work))
-        )
+        expected = url_classes.expected_of(visit, work, yields)
+        priority = self._link_filter.ranked(queued.priority, url_classes.rank_of(visit.provenance, expected))
         if priority > queued.priority and not visit.seed:
             return VisitOutcome(postponed_to=priority)
         if yields.is_retired(work) and not self._is_always_fetched(queued) and not yields.should_try(work):

@@ -9,11 +9,11 @@ from statewarc.model.frozen import frozen
 from statewarc.model.urls import normalise
 
 _SELECTOR = re.compile(rb"""["'`](?=([\w\s>+~,:*.#\[\]=^$-]{2,200}))""")
-_NAME_IN_SELECTOR = re.compile(rb"(?:[.#]|=(?=[\w-]+\]))([A-Za-z_][\w-]*)")
+_NAME_IN_SELECTOR = re.compile(rb"([.#]|=(?=[\w-]+\]))([A-Za-z_][\w-]*)")
 _NAME_LOOKED_FOR = re.compile(rb"""(?:(?:By\w+|hasClass|contains|\$)\(|(?:id|Name) ?===? ?|\[\w+=)\\?["'`]([\w-]+)""")
 _STRING = re.compile(r"""["](?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?""")
 _IDENTIFIER = re.compile(r"(?<![\w$])[A-Za-z_$]+")
-_CLASS_OR_ID = re.compile(rb"""\s(?:class|id|name|rel|role)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.I)
+_CLASS_OR_ID = re.compile(rb"""\s(class|id|name|rel|role)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.I)
 _TELLING_ATTRIBUTE = re.compile(
     rb"\s((?:data|hx|x|ng|v)-[\w:-]+(?=[=>\s])|(?:on[a-z]+|aria-controls)(?==))(?=[^<>]{0,999}>)", re.I
 )
@@ -22,6 +22,9 @@ _TELLING_TAG = re.compile(
 )
 _TELLING_LINK = re.compile(rb"""href=["']?(javascript:|#[/!"'])""", re.I)
 _POSTING = "form[method=post i] :is(button, [type=submit i]), [formmethod=post i]"
+_MARKS = {b"class": b".", b"id": b"#"}
+"""As in a selector. A name in any other attribute gets `=`."""
+_ANY_MARK = (*_MARKS.values(), b"=")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -34,14 +37,14 @@ class PageFeatures:
     kinds: frozenset[bytes]
     """The kinds of control in the markup."""
     names: frozenset[bytes]
-    """Its classes and ids. One counts as a kind of control only if a script mentions it."""
+    """Its classes and ids, each after its mark. One counts as a kind of control only if a script mentions it."""
     inline_script: bytes
 
 
 def features_of(url: str, html: bytes) -> PageFeatures:
     sources, inline = [], []
     tree = LexborHTMLParser(html)
-    for script in tree.css("script"):
+    for script in tree.tags("script"):
         attributes = script.attributes
         if source := attributes.get("src"):
             sources.append((normalise(source, url) or "").partition("?")[0])
@@ -56,7 +59,11 @@ def features_of(url: str, html: bytes) -> PageFeatures:
         button.attrs.get("value") or "" if button.tag == "input" else button.text() for button in tree.css(_POSTING)
     )
     kinds |= {b"post " + _DIGITS.sub("", label).strip().encode(errors="replace") for label in labels}
-    names = {name for values in set(_CLASS_OR_ID.findall(html)) for name in b"".join(values).split()}
+    names = {
+        _MARKS.get(attribute.lower(), b"=") + name
+        for attribute, *values in set(_CLASS_OR_ID.findall(html))
+        for name in b"".join(values).split()
+    }
     template = blake2b(recipe.encode(errors="replace"), digest_size=4).hexdigest()
     return PageFeatures(f"template {template}", frozenset(kinds), frozenset(names), code.encode(errors="replace"))
 
@@ -76,9 +83,9 @@ class Template:
 
     def read_script(self, script: bytes) -> None:
         """Note the classes and ids that it seems to look for. Minified code gives a few that are none."""
-        for selector in _SELECTOR.findall(script):
-            self._mentioned.update(_NAME_IN_SELECTOR.findall(selector))
-        self._mentioned.update(_NAME_LOOKED_FOR.findall(script))
+        found = [pair for selector in _SELECTOR.findall(script) for pair in _NAME_IN_SELECTOR.findall(selector)]
+        found += [(b"=", name) for name in _NAME_LOOKED_FOR.findall(script)]  # These may be in any attribute.
+        self._mentioned.update(each + name for mark, name in found for each in (_ANY_MARK if mark == b"=" else [mark]))
 
     def note_fruitless(self, page: PageFeatures) -> None:
         """The browser found nothing new on that page."""

@@ -14,7 +14,7 @@ from statewarc.model.captures import Reply
 from statewarc.model.links import Provenance, Role, Visit
 from statewarc.model.urls import host_of, path_of, query_of
 from statewarc.model.yields import Sort
-from statewarc.rules.yields import Patience, Work
+from statewarc.rules.yields import Patience, Work, Yields
 from statewarc.text.novelty import HINT, NEW, SeenContent
 
 _RANKS = 4
@@ -94,6 +94,11 @@ def patience_with(visit: Visit) -> Patience:
         _is_other_view(visit) and not visit.via_new_content
     )
     return Patience.MEDIUM if is_unlikely else Patience.HIGH
+
+
+def expected_of(visit: Visit, work: Work, yields: Yields) -> float:
+    """The chance that the URL brings something. Until its class has, one with several parameters is likely a tool."""
+    return yields.expected(work) / (1 if is_plain(visit.url) or yields.has_found(work.name) else 3)
 
 
 def rank_of(provenance: Provenance, expected: float = 1) -> int:
