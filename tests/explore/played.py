@@ -74,7 +74,9 @@ def _xpath(element: Text) -> str:
 
 def _control(button: Button) -> Control:
     pattern = "".join(letter for letter in button.place if letter not in "[0123456789]")
-    return Control(Action(Event.CLICK, _xpath(button), button.words), pattern, **button.control)
+    return Control(
+        **{"action": Action(Event.CLICK, _xpath(button), button.words), "pattern": pattern, **button.control}
+    )
 
 
 def graph_site(targets: Sequence[Sequence[int]] | Mapping[int, Sequence[int]]) -> Site:

@@ -10,7 +10,7 @@ from statewarc.explore.driver import UNREACHABLE
 from statewarc.explore.explorer import SET_ASIDE
 from statewarc.explore.masks import Masks
 from statewarc.model.graphs import OmissionKind
-from statewarc.model.views import CRASHED, HUNG, Outcome
+from statewarc.model.views import CRASHED, GONE, HUNG, Outcome
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -152,3 +152,10 @@ def test_a_page_that_does_not_load_has_no_states_and_says_why():
 
     run = explore(graph_site([[]]), tab=Dead)
     assert (run.graph.root, run.graph.states, run.omitted) == ("", (), {"no answer": 1})
+
+
+@pytest.mark.parametrize(("guess", "kind"), [(True, OmissionKind.SKIPPED), (False, OmissionKind.FAILURE)])
+def test_an_element_that_is_gone_is_a_failure_only_if_it_was_known_to_react(guess, kind):
+    gone = Button("mark", "Highlight", 0, {"guess": guess}, {"view": None, "failure": GONE})
+    (omission,) = explore(Site(0, lambda _: [gone])).graph.omissions
+    assert (omission.kind, omission.reason) == (kind, GONE)

@@ -7,6 +7,7 @@ import pytest
 from explore.played import STRATEGIES, URL, Button, Host, Site, Text, explore, options, word
 
 from statewarc.explore.explorer import STOP_RULE
+from statewarc.model.actions import Action, Event
 from statewarc.model.graphs import ONLY_FIGURES, OmissionKind
 from statewarc.model.yields import Sort
 from statewarc.rules.yields import RETIRED, Patience, Work
@@ -335,3 +336,32 @@ def test_an_address_that_an_idle_click_has_changed_does_not_make_the_next_state_
         yield Text("p", ("miles", "leagues")[unit])
 
     assert {state.url for state in explore(Anchored((0, False), show), options("bfs")).graph.states} == {URL}
+
+
+def test_the_sites_search_box_is_tried_on_a_few_pages_though_each_pages_word_has_other_hits():
+    def page(n):
+        typing = {"action": Action(Event.TYPE, "/html/body/header/input", "Search", word(n))}
+        return Site(False, lambda has_typed: [
+            Button("header/input", "Search", True, typing), Text("aside", f"{n} hits" * has_typed), Text("p", word(n)),
+        ])  # fmt: skip
+
+    host = Host()
+    assert sum(bool(explore(page(n), options(host=host)).clicked) for n in range(15)) <= 3
+
+
+def tabs_of(n: int) -> Site:
+    return Site(
+        0,
+        lambda tab: [
+            *(Button(f"li[{t + 1}]", word(9 * n + t), t) for t in range(4)),
+            Text("p", word(999 + 9 * n + tab)),
+        ],
+    )
+
+
+def test_the_tab_that_was_chosen_serves_as_the_way_back_and_later_pages_need_one_load():
+    host = Host()
+    runs = [explore(tabs_of(n), options(host=host)) for n in range(30)]
+    assert {len(run.graph.states) for run in runs} == {4}
+    assert sum(run.cost.loads for run in runs[10:]) < 25
+    assert all(len(state.path.actions) <= 1 for run in runs for state in run.graph.states)

@@ -4,6 +4,7 @@ import json
 
 from browsing import again, crawled_once, explore
 from crawling import links, omissions
+from explore.played import word
 from sites import Page
 
 from statewarc.catalog.folder import LOG
@@ -41,6 +42,19 @@ def test_pages_that_each_load_their_own_data_are_all_explored(tmp_path):
 def test_a_counter_pixel_with_each_pages_address_does_not_keep_a_template_alive(tmp_path):
     routes = manual(25, script="new Image().src = '/pixel?page=' + location.pathname")
     assert len(spared(explore(tmp_path, routes | {"/pixel*": Page("GIF89a", "image/gif")}))) > 15
+
+
+def test_every_page_with_a_folded_note_is_opened_though_the_note_is_in_its_markup(tmp_path):
+    crawled = explore(tmp_path, manual(12, lambda n: f"<details><summary>Note</summary>{word(n)}</details>"))
+    assert len(crawled.states) == 1 + 2 * 12
+    assert not spared(crawled)
+
+
+def test_search_results_that_repeat_our_word_are_sampled_like_a_forms_urls(tmp_path):
+    script = """q.oninput = () => out.innerHTML =
+        Array.from({length: 80}, (_, n) => `<a href="/0?h=${q.value}${n}">Hit</a>`).join(" ")"""
+    routes = {"/": f"<h1>Manual</h1><input id=q type=search><p id=out></p><script>{script}</script>", "/0*": "Chapter"}
+    assert 30 < sum("?h=" in target for target in explore(tmp_path, routes).asked) < 60
 
 
 def test_a_new_page_waits_for_those_that_are_carried_over(tmp_path):

@@ -16,7 +16,7 @@ from statewarc.browser.page import PageSetup
 from statewarc.browser.process import Browser
 from statewarc.browser.sockets import STREAM_MARK, TURN_PATH, for_agent, left_open, socket_request
 from statewarc.browser.tiles import TileRequests
-from statewarc.model.actions import Action, Event
+from statewarc.model.actions import TYPING, Action, Event
 from statewarc.model.captures import Capture, Cause, Fate, Miss, Purpose, Reply
 from statewarc.model.frozen import frozen
 from statewarc.model.http import TOKEN, TRANSIENT_ERRORS, Headers, Request
@@ -223,7 +223,7 @@ class Interceptor:
         earlier = [each for each in self.requests.actions if each.event is not Event.WAIT]
         self.requests = ActionRequests((*earlier[-1:], action))
         self.tiles.begin_action()
-        if action.event in (Event.TYPE, Event.SUBMIT) and action not in self._typed:
+        if action.event in TYPING and action not in self._typed:
             self._typed += (action,)
 
     def _on_paused(self, paused: Json) -> None:

@@ -50,6 +50,8 @@ class PageStore:
         for url, root in batch.stream(select(_p.url, _p.root).where(_p.crawl == crawl)):
             self._key_filter.add(url)
             self.count += bool(root)
+        for (digest,) in batch.stream(select(_s.digest).where(_s.crawl == crawl, _s.snapshot.is_not(None))):
+            self._key_filter.add(digest)
 
     def has(self, url: str) -> bool:
         """Whether the page is stored with at least its first state."""
@@ -69,6 +71,8 @@ class PageStore:
         self._batch.add(_ADD_PAGE, page_row(self._crawl, graph))
         for row in state_rows.values():
             self._batch.add(_ADD_STATE, row)
+            if row["snapshot"]:
+                self._key_filter.add(row["digest"])
         for edge in graph.edges:
             self._batch.add(_ADD_EDGE, edge_row(self._crawl, graph.url, edge))
         self.count += bool(graph.root)
@@ -105,6 +109,8 @@ class PageStore:
 
     def known_state(self, url: str, digest: str, owner: str = "") -> str | None:
         """The id of a state of this crawl with that digest, which has that URL or belongs to the page `owner`."""
+        if digest not in self._key_filter:
+            return None
         values = {"address": storable(url), "digest": digest, "owner": owner}
         rows = self._batch.read(self._same_state, values, after=states)
         return next((row.id for row in rows if row.page not in self.exploring), None)

@@ -13,7 +13,6 @@ from functools import reduce
 from hashlib import blake2b
 from itertools import chain
 from typing import Self
-from urllib.parse import unquote_plus
 
 from cachetools import LRUCache
 
@@ -25,9 +24,10 @@ from statewarc.crawl.links import LinkFilter
 from statewarc.crawl.parallel_tabs import Borrow
 from statewarc.crawl.saved_exploration import SavedExploration, pack, unpack
 from statewarc.crawl.store import CrawlStore
+from statewarc.explore.inputs import repeats_typing
 from statewarc.extract import Extracted
 from statewarc.fetch import LiveFetcher
-from statewarc.model.actions import Event
+from statewarc.model.actions import TYPING
 from statewarc.model.captures import Purpose, Reply
 from statewarc.model.cookies import Cookie
 from statewarc.model.graphs import ClockAndSeed, Omission, OmissionKind, PageGraph, State
@@ -48,7 +48,6 @@ from statewarc.text.words import words
 
 SPARED = "no browser: it is built like pages in which the browser found nothing"
 
-_TYPING = (Event.TYPE, Event.SUBMIT)
 _MARKUP_BYTES_READ = 2**24
 _TEMPLATES_KEPT = 200
 _PAGES_KEPT_FOR_REVIVAL = 10_000
@@ -244,9 +243,8 @@ class Browsers:
 def _is_our_invention(dependency: Dependency) -> bool:
     """Whether the request sends a form or something that we typed. Every page can make another one of those."""
     request, cause = dependency.request, dependency.cause
-    asked = unquote_plus(f"{query_of(request.url)} {request.body.decode(errors='replace')}").casefold()
     is_form = cause.purpose is Purpose.PAGE and bool(query_of(request.url))
-    return is_form or any(each.value and each.value.casefold() in asked for each in cause.typed)
+    return is_form or repeats_typing(query_of(request.url) + request.body.decode(errors="replace"), cause.typed)
 
 
 def _identity_of(dependency: Dependency, host: str) -> object:
@@ -260,7 +258,7 @@ def _identity_of(dependency: Dependency, host: str) -> object:
 
 def _without_typing(state: State) -> str:
     """The state's text, less what was typed on the way to it."""
-    typed = (action.value for action in state.path.actions if action.event in _TYPING)
+    typed = (action.value for action in state.path.actions if action.event in TYPING)
     return reduce(lambda text, value: text.replace(value, " "), filter(None, typed), state.text)
 
 

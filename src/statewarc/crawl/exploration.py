@@ -25,6 +25,7 @@ from statewarc.explore.action_classes import ActionClasses
 from statewarc.explore.equivalence import equivalence_named
 from statewarc.explore.explorer import ExploreOptions, Explorer
 from statewarc.explore.finish import finished_graph
+from statewarc.explore.inputs import repeats_typing
 from statewarc.explore.nodes import Node
 from statewarc.explore.paths import sure_paths
 from statewarc.explore.script_mode import ScriptModeExplorer
@@ -41,7 +42,7 @@ from statewarc.model.hooks import Hooks
 from statewarc.model.http import Request
 from statewarc.model.links import Link, Provenance, Role, Visit
 from statewarc.model.settings import Settings
-from statewarc.model.urls import host_of, normalise, without_fragment, without_query
+from statewarc.model.urls import host_of, normalise, query_of, without_fragment, without_query
 from statewarc.model.views import Dependency, Outcome, Step, View, back_from
 from statewarc.rules.consent import wall_dismissal
 from statewarc.rules.counters import CounterAwareFetcher
@@ -320,4 +321,13 @@ def _with_wall_dismissal(view: View) -> View:
 def _with_links(state: State) -> State:
     opened = [replace(link, url=url) for link in state.links if (url := normalise(link.url))]
     in_dom = [link for document in state.dom for link in links_in_dom(document)]
-    return replace(state, links=tuple(dict.fromkeys([*in_dom, *opened])))
+    links = (
+        _invented(link) if repeats_typing(query_of(link.url), state.path.actions) else link
+        for link in (*in_dom, *opened)
+    )
+    return replace(state, links=tuple(dict.fromkeys(links)))
+
+
+def _invented(link: Link) -> Link:
+    """A search result that carries our own word along is no more the site's than a form that we have sent."""
+    return replace(link, provenance=Provenance.FORM_CHOICE) if link.role is Role.PAGE else link

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from statewarc.crawl.saved_exploration import SavedAttempt
 from statewarc.explore.nodes import Key, signature_in
-from statewarc.model.actions import Event
+from statewarc.model.actions import TYPING
 from statewarc.model.views import Outcome
 from statewarc.rules.yields import RETIRED
 from statewarc.text.novelty import NEW
@@ -35,6 +35,6 @@ def _needed(attempts: Sequence[SavedAttempt]) -> Iterator[Key]:
         way = (*ways.get(id(each.source), ()), each.key) if each.key else ()
         if outcome.view:
             ways.setdefault(id(outcome.view), way)
-        has_typed = any(key[0] in (Event.TYPE, Event.SUBMIT) for key in way)
+        has_typed = any(key[0] in TYPING for key in way)
         if outcome.payloads or each.gain >= NEW or (each.gain and not has_typed):
             yield from way

@@ -12,7 +12,7 @@ from functools import lru_cache
 from posixpath import commonpath
 
 from statewarc.explore.nodes import Key, Node, Result, label_in
-from statewarc.model.actions import Action, Event
+from statewarc.model.actions import TYPING, Action, Event
 from statewarc.model.urls import normalise
 from statewarc.model.views import NON_TEXT, Outcome, Piece, View
 from statewarc.model.yields import Sort
@@ -23,7 +23,6 @@ from statewarc.text.words import words
 
 _FRUITLESS_BEFORE = Work(Sort.ACTION, "actions on edited pages that brought nothing in the last crawl")
 """Until this class is retired, its actions count in their own classes too, which speak for the site's new pages."""
-_TYPING = (Event.TYPE, Event.SUBMIT)
 _CHEAP_STEPS = 2
 """The action and one step back to its state."""
 _DIGITS = re.compile(r"\d+")
@@ -195,7 +194,7 @@ class ActionClasses:
         control, entry = result.control, result.source.entry
         if result.fetched:
             self._fetching.add(control.pattern)
-        if control.action.event in _TYPING:
+        if control.action.event in TYPING:
             self._typed.add(control.action.value)
         for typed in self._typed:  # What we typed is not the site's content, wherever it turns up.
             pieces = [(xpath, content.replace(typed, "")) for xpath, content in pieces]
@@ -228,9 +227,9 @@ class ActionClasses:
             self._repeats_were_idle[place[0]] = result.is_idle and self._repeats_were_idle.get(place[0], True)
         # A wall must go on every page, though what lies behind it was visible all along.
         gain = NEW if result.control.dismisses_wall else result.gain
-        if gain and (result.fetched or result.control.action.event not in _TYPING):
+        if gain and (result.fetched or result.control.action.event not in TYPING):
             self._fruitful.add((result.control.pattern, work.variant))
-        if result.control.action.event in _TYPING and gain < NEW:
+        if result.control.action.event in TYPING and gain < NEW:
             gain = 0  # Each page's word gives other hits, which would keep the site's search box alive on all of them.
         elif result.fetched and self._seen.add(self.yields.host, (), hints=result.captures):
             # "Comments" may be empty on one page and not on the next.
@@ -247,7 +246,7 @@ class ActionClasses:
         if work.name == _FRUITLESS_BEFORE.name:
             return Patience.MEDIUM
         patience = Patience.HIGH if self._is_side_page else _patience_with(result, cost, is_own=is_own)
-        if result.control.action.event in _TYPING and not gain:
+        if result.control.action.event in TYPING and not gain:
             patience = min(patience, Patience.HIGH)
         return patience if gain or result.fetched else self.yields.patience_after_miss(work, patience)
 
@@ -282,7 +281,7 @@ def _patience_with(result: Result, cost: int, *, is_own: bool) -> Patience:
         is_revealed_click = entry and entry.gain >= NEW and control.action.event is Event.CLICK
         return Patience.HIGH if is_revealed_click and is_cheap_or_likely else Patience.MEDIUM
     is_poor_guess = control.guess and not result.gain and not (result.is_idle and control.action.event is Event.CLICK)
-    types_again = result.is_repeat and control.action.event in _TYPING
+    types_again = result.is_repeat and control.action.event in TYPING
     if control.href in result.opened or is_poor_guess or types_again:
         return Patience.LOW
     if result.is_idle:

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from urllib.parse import unquote_plus
 
-from statewarc.model.actions import Event
+from statewarc.model.actions import TYPING, Action
 from statewarc.model.views import NON_TEXT, Control, Piece
 from statewarc.text.words import query_words
 
@@ -22,6 +23,12 @@ def typical_word(pieces: Iterable[Piece]) -> str:
 
 def with_value(control: Control, word: str) -> Control:
     action = control.action
-    if action.event in (Event.TYPE, Event.SUBMIT) and not action.value:
+    if action.event in TYPING and not action.value:
         return replace(control, action=replace(action, value=word))
     return control
+
+
+def repeats_typing(sent: str, actions: Iterable[Action]) -> bool:
+    """Whether a query or a request's body holds something that one of the actions typed."""
+    typed = [action.value.casefold() for action in actions if action.event in TYPING and action.value] if sent else []
+    return any(value in unquote_plus(sent).casefold() for value in typed)

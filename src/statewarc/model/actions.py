@@ -32,6 +32,10 @@ class Event(StrEnum):
     """Follow a link to another page."""
 
 
+TYPING = (Event.TYPE, Event.SUBMIT)
+"""The events that put text of ours into a page."""
+
+
 @frozen
 class Action:
     """One event fired on one element.

@@ -128,6 +128,7 @@ def site_of(url: str) -> str:
     return host_of(url).removeprefix("www.")
 
 
+@lru_cache(maxsize=64)  # Each stage of a visit asks for it.
 def path_of(url: str) -> str:
     return "/" + url.partition("#")[0].partition("?")[0].split("/", 3)[-1]
 

@@ -12,7 +12,7 @@ from statewarc.catalog.queries.crawls import crawl_by_id
 from statewarc.catalog.queries.graphs import page_row, page_state_rows
 from statewarc.catalog.queries.requests import Pair, request_row, successes
 from statewarc.catalog.rows import SENT, state_of
-from statewarc.model.actions import Action, Event
+from statewarc.model.actions import TYPING, Action, Event
 from statewarc.model.captures import Capture, Fate
 from statewarc.model.codec import actions_from, omissions_from
 from statewarc.model.errors import StatewarcError
@@ -52,7 +52,7 @@ class _ExploredPage:
 
         The crawler chooses what to type, and the controls that follow may depend on that.
         """
-        typed = next((at for at, action in enumerate(path, 1) if action.event in (Event.TYPE, Event.SUBMIT)), None)
+        typed = next((at for at, action in enumerate(path, 1) if action.event in TYPING), None)
         has_controls = all("".join(action.label.split()) in self.content for action in path[:typed])
         return bool(self.has_left_out_actions or typed) and has_controls and _labels(path) not in self.paths_taken
 

@@ -14,7 +14,7 @@ from enum import StrEnum
 
 import orjson
 
-from statewarc.model.actions import Action, Event
+from statewarc.model.actions import TYPING, Action, Event
 from statewarc.model.captures import Cause, Purpose, Reply
 from statewarc.model.http import Request
 from statewarc.model.media_types import STATIC_SUFFIXES
@@ -169,7 +169,7 @@ def _notes(cause: Cause) -> list[Action]:
 
 def _notes_sent(parsed: ParsedRequest, cause: Cause, action: Action | None) -> Iterator[Action]:
     """The notes whose text the POST holds, or may hold in a form that we cannot read."""
-    if action and action.event in (Event.TYPE, Event.SUBMIT) and not controls.searches(action):
+    if action and action.event in TYPING and not controls.searches(action):
         yield action
     for note in _notes(cause):
         if parsed.carries(note.value) or (
@@ -214,7 +214,7 @@ def _unsure_harm_of_post(
 
 def _harm_by_control(parsed: ParsedRequest, cause: Cause, action: Action, logged_in: bool) -> Harm | None:
     """Weigh the control and the fields of a POST whose name does not settle what it does."""
-    if action.event in (Event.TYPE, Event.SUBMIT) and parsed.holds_personal_data:
+    if action.event in TYPING and parsed.holds_personal_data:
         return Harm.TYPED_TEXT
     # A name after an id, with nothing to send, is a command. A plural is a list: `/7/archive`, but `/7/replies`.
     commands = parsed.follows_record and not parsed.field_names and not parsed.path_operation.endswith("s")

@@ -5,7 +5,7 @@ A URL's class is its *pattern*: the shape of its path and the names in its query
 """
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 from math import log2
 from urllib.parse import unquote_plus
 
@@ -38,7 +38,8 @@ def pattern_of(url: str) -> str:
     return f"{path}?{'&'.join(names)}" if names else path
 
 
-def _parts_of(url: str) -> tuple[str, list[str]]:
+@lru_cache(maxsize=64)  # A visit asks for its own and its source's, several times.
+def _parts_of(url: str) -> tuple[str, tuple[str, ...]]:
     """The shape of the URL's path, and the names in its query. A first segment that names a section is kept."""
     segments = path_of(url).split("/")[1:]
     query = query_of(url)
@@ -47,7 +48,7 @@ def _parts_of(url: str) -> tuple[str, list[str]]:
     if _NUMBERS.fullmatch(shapes[0]):
         shapes[0] = "#"
     names = {_DIGITS.sub("#", pair.partition("=")[0]) if "=" in pair else "*" for pair in query.split("&") if pair}
-    return "/" + "/".join(shapes), sorted(names)
+    return "/" + "/".join(shapes), tuple(sorted(names))
 
 
 def _shape_of(segment: str) -> str:
