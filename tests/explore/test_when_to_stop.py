@@ -10,7 +10,7 @@ from statewarc.explore.explorer import STOP_RULE
 from statewarc.model.actions import Action, Event
 from statewarc.model.graphs import ONLY_FIGURES, OmissionKind
 from statewarc.model.yields import Sort
-from statewarc.rules.yields import RETIRED, Patience, Work
+from statewarc.rules.yields import RETIRED, Patience, Work, Yields
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -287,6 +287,8 @@ def test_the_pages_that_a_site_marks_nofollow_share_one_allowance():
     runs = [explore(cells(60, guess=False), options(host=host, is_side_page=True)) for _ in range(5)]
     assert len(runs[0].clicked) >= Patience.HIGH
     assert sum(len(run.clicked) for run in runs[1:]) < 5
+    next_crawl = Host(Yields("played.example", given_up=dict.fromkeys(host.yields.classes, 1000)))
+    assert len(explore(cells(60, guess=False), options(host=next_crawl, is_side_page=True)).clicked) < 20
 
 
 def test_nested_boxes_that_repeat_known_text_are_opened_in_a_few_of_the_panels_that_hold_them():

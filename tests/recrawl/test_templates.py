@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from browsing import again, crawled_once, explore
 from crawling import links, omissions
 from explore.played import word
@@ -44,8 +45,15 @@ def test_a_counter_pixel_with_each_pages_address_does_not_keep_a_template_alive(
     assert len(spared(explore(tmp_path, routes | {"/pixel*": Page("GIF89a", "image/gif")}))) > 15
 
 
-def test_every_page_with_a_folded_note_is_opened_though_the_note_is_in_its_markup(tmp_path):
-    crawled = explore(tmp_path, manual(12, lambda n: f"<details><summary>Note</summary>{word(n)}</details>"))
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<details><summary>Note</summary>%s</details>",
+        "<input type=radio onclick='b.hidden = false'><b id=b hidden>%s</b>",
+    ],
+)
+def test_every_page_with_a_folded_note_is_opened_though_the_note_is_in_its_markup(tmp_path, markup):
+    crawled = explore(tmp_path, manual(12, lambda n: markup % word(n)))
     assert len(crawled.states) == 1 + 2 * 12
     assert not spared(crawled)
 

@@ -53,6 +53,28 @@ _TEMPLATES_KEPT = 200
 _PAGES_KEPT_FOR_REVIVAL = 10_000
 
 
+class _FirstPages:
+    """Lets the first pages of a host or template be explored one at a time, so that its menus and routes are known."""
+
+    def __init__(self, count: int) -> None:
+        self._left = count
+        self._lock = asyncio.Lock()
+
+    async def wait(self) -> None:
+        """Wait for the first pages that have begun."""
+        async with self._lock:
+            return
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._lock:
+            if self._left:
+                self._left -= 1
+                yield
+                return
+        yield
+
+
 class Browsers:
     """The `PageExplorer` that has browsers. None is started before a page needs it."""
 
@@ -69,7 +91,7 @@ class Browsers:
         self._store = store
         self._services = ExplorationServices(settings, hooks, fetcher, store, link_filter, borrow)
         self._templates = LRUCache[tuple[str, str], Template](_TEMPLATES_KEPT)
-        self._first_pages = LRUCache[tuple[str, str], asyncio.Event](_PAGES_KEPT_FOR_REVIVAL)
+        self._first_pages = LRUCache[tuple[str, str], _FirstPages](_PAGES_KEPT_FOR_REVIVAL)
         self._left_out_on = defaultdict[tuple[str, str], deque[str]](lambda: deque(maxlen=_PAGES_KEPT_FOR_REVIVAL))
         """By host and class, the finished pages on which a retired class left actions out."""
         self._explorations: set[Exploration] = set()
@@ -108,8 +130,7 @@ class Browsers:
         """Whether the page is new. Those that are carried over cost little, and show which controls to leave alone."""
         if self._store.crawl_id == 1 or visit.seed or self._store.pages.has_saved_exploration(visit.url):
             return False
-        if first_page := self._first_pages.get((host_of(visit.url), "")):
-            await first_page.wait()  # Meanwhile the other pages are fetched, and join the queue.
+        await self._first_pages_of(host_of(visit.url)).wait()  # Meanwhile the other pages join the queue.
         return True
 
     async def explore(self, visit: Visit, served: Reply) -> Explored:
@@ -120,7 +141,7 @@ class Browsers:
 
     async def _explore(self, visit: Visit, served: Reply) -> Explored:
         host, page = host_of(visit.url), _features_of(visit, served)
-        async with self._after_first_page(host, ""), self._after_first_page(host, page.template):
+        async with self._first_pages_of(host).turn(), self._first_pages_of(host, page.template).turn():
             if self._ended:
                 return Explored(PageGraph(visit.url, "", (), omissions=(Omission(OmissionKind.LIMIT, self._ended),)))
             if is_error := served.capture.status >= 400:
@@ -134,18 +155,9 @@ class Browsers:
             spared = None if is_error else self._spare(visit, page, template, saved)  # An error is stored as no page.
             return spared or await self._open(visit, served, page, template, saved)
 
-    @asynccontextmanager
-    async def _after_first_page(self, host: str, template: str) -> AsyncIterator[None]:
-        """Wait until the first page of the host or template is explored, so that its menus and routes are known."""
-        if finished := self._first_pages.get((host, template)):
-            await finished.wait()
-            yield
-            return
-        finished = self._first_pages[host, template] = asyncio.Event()
-        try:
-            yield
-        finally:
-            finished.set()
+    def _first_pages_of(self, host: str, template: str = "") -> _FirstPages:
+        """A template has as many as its menus have tries. Side by side, further pages would try those too."""
+        return self._first_pages.setdefault((host, template), _FirstPages(Patience.TWICE if template else 1))
 
     def _spare(self, visit: Visit, page: PageFeatures, template: Template, saved: SavedExploration) -> Explored | None:
         """Leave the page as it was served, or return None if it is to be opened.

@@ -33,6 +33,7 @@ from statewarc.explore.strategies import strategy_named
 from statewarc.explore.strategies.user import with_hooks
 from statewarc.extract import links_in_dom
 from statewarc.fetch import LiveFetcher
+from statewarc.model.actions import TYPING
 from statewarc.model.captures import Cause, Miss, Purpose
 from statewarc.model.codec import dumps
 from statewarc.model.cookies import Cookie
@@ -201,9 +202,9 @@ class Exploration:
 
     @property
     def has_revealed_content(self) -> bool:
-        """Whether a click has shown something new, as a tab does even if its text was in the markup."""
+        """Whether an action in the first view showed something new, as a tab does even if its text was in the markup."""
         entries = (node.entry for node in self.explorer.graph.nodes if node.entry and node.entry.gain >= NEW)
-        return any(not (entry.control.edits or entry.source.entry) for entry in entries)
+        return any(entry.control.action.event not in TYPING and not entry.source.entry for entry in entries)
 
     def end(self, reason: str) -> None:
         self._tabs.end(reason)

@@ -243,7 +243,7 @@ class ActionClasses:
         return revived
 
     def _patience(self, result: Result, work: Work, gain: float, cost: int, *, is_own: bool) -> Patience:
-        if work.name == _FRUITLESS_BEFORE.name:
+        if work.name == _FRUITLESS_BEFORE.name or (self._is_side_page and self.yields.was_given_up(work)):
             return Patience.MEDIUM
         patience = Patience.HIGH if self._is_side_page else _patience_with(result, cost, is_own=is_own)
         if result.control.action.event in TYPING and not gain:

@@ -133,11 +133,15 @@ class Yields:
         retired = self._class(work, name)
         retired.refusals += 1
         # Where only the very same control is given up, and its class goes on, there is less to learn from a sample.
-        return retired.refusals in _SAMPLED_TURNS[not retired.is_retired :]
+        return retired.refusals in _SAMPLED_TURNS[0 if retired.is_retired else 2 :]
+
+    def was_given_up(self, work: Work) -> bool:
+        """Whether the last crawl left out more of the class than it tried."""
+        return work.name in self._given_up
 
     def is_still_given_up(self, work: Work) -> bool:
         """Whether to leave a piece out on the last crawl's word. The turns for samples go on from that crawl's."""
-        if work.name not in self._given_up or self._class(work, work.name).revivals:
+        if not self.was_given_up(work) or self._class(work, work.name).revivals:
             return False
         self._given_up[work.name] += 1
         return self._given_up[work.name] not in _SAMPLED_TURNS
