@@ -202,7 +202,7 @@ class Exploration:
 
     @property
     def has_revealed_content(self) -> bool:
-        """Whether an action in the first view showed something new, as a tab does even if its text was in the markup."""
+        """Whether an action in the first view showed something new, as a tab does though the markup held it."""
         entries = (node.entry for node in self.explorer.graph.nodes if node.entry and node.entry.gain >= NEW)
         return any(entry.control.action.event not in TYPING and not entry.source.entry for entry in entries)
 
