@@ -7,8 +7,10 @@ import pytest
 from explore.played import STRATEGIES, URL, Button, Host, Site, Text, explore, options, word
 
 from statewarc.explore.explorer import STOP_RULE
+from statewarc.explore.translations import TRANSLATED
 from statewarc.model.actions import Action, Event
 from statewarc.model.graphs import ONLY_FIGURES, OmissionKind
+from statewarc.model.views import NON_TEXT
 from statewarc.model.yields import Sort
 from statewarc.rules.yields import RETIRED, Patience, Work, Yields
 
@@ -367,3 +369,24 @@ def test_the_tab_that_was_chosen_serves_as_the_way_back_and_later_pages_need_one
     assert {len(run.graph.states) for run in runs} == {4}
     assert sum(run.cost.loads for run in runs[10:]) < 25
     assert all(len(state.path.actions) <= 1 for run in runs for state in run.graph.states)
+
+
+def in_languages(count: int, *, renames_links: bool = True) -> Site:
+    def show(state):
+        language, is_open = state
+        for n in range(count):
+            yield Button(f"footer/button[{n + 1}]", word(n), (n, False), outcome={"stored": True})
+        for n in range(4):
+            yield Text(f"nav/a[{n + 1}]", f"{word(100 + n + 10 * language * renames_links)}{NON_TEXT}/{n}")
+        yield Button("main/button", f"Show {word(language)}", (language, True))
+        yield Text("p", word(500 + language) * is_open + word(600 + language))
+
+    return Site((0, False), show)
+
+
+@pytest.mark.parametrize(("count", "renames_links", "explored"), [(3, True, 3), (8, True, 1), (8, False, 8)])
+def test_a_page_is_explored_in_a_few_languages_but_only_shown_in_each_of_many(count, renames_links, explored):
+    run = explore(in_languages(count, renames_links=renames_links))
+    assert {word(600 + n) for n in range(count)} <= run.lines
+    assert sum(word(500 + n) + word(600 + n) in run.lines for n in range(count)) == explored
+    assert (TRANSLATED in run.omitted) == (explored < count)

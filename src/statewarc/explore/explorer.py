@@ -18,6 +18,7 @@ from statewarc.explore.panning import Viewports
 from statewarc.explore.repeats import depth_with_repeats, with_repeats
 from statewarc.explore.server_noise import ServerNoise
 from statewarc.explore.strategies import Strategy
+from statewarc.explore.translations import TRANSLATED, LanguagePickers
 from statewarc.model.frozen import frozen
 from statewarc.model.graphs import OmissionCounts, OmissionKind
 from statewarc.model.protocols import Equivalence
@@ -91,6 +92,7 @@ class Explorer:
         self._urgent = deque([Attempt()])
         self._second_looks: set[str] = set()
         self._server_noise = ServerNoise(self.graph, options.is_trivial)
+        self._language_pickers = LanguagePickers()
         self._word = ""
 
     @property
@@ -226,10 +228,12 @@ class Explorer:
         pieces = () if result.target else graph.masks.apply(view.pieces)
         is_repeat = outcome.captures in self._server_noise
         result.gain = max(result.gain, self._classes.gain(result, pieces, outcome, is_repeat=is_repeat))
+        if is_translation := result.target is None and self._language_pickers.translated(result, view):
+            result.gain = 0
         if result.target is not graph.original(source):
             result.footprint = graph.footprint(source.view, view)
         if result.target is None and self._is_worth_keeping(result) and self._has_room(result):
-            self._add_state(view, result, outcome)
+            self._add_state(view, result, outcome, TRANSLATED * is_translation)
         if result.target:
             for node in graph.connect(source, result.control.action, result.target):
                 if node.cut_reason == MAX_ACTION_DEPTH:
@@ -269,13 +273,13 @@ class Explorer:
         if result.control.dismisses_wall and not (result.target and result.target.entry is result):
             self._open(result.source, despite_wall=True)
 
-    def _add_state(self, view: View, entry: Result | None, outcome: Outcome) -> Node:
+    def _add_state(self, view: View, entry: Result | None, outcome: Outcome, cut_reason: str = "") -> Node:
         node = self.graph.add(view, entry)
         if entry:
             entry.target, node.detour = node, outcome.history
         self._server_noise.add(node)
         node.foreign_id = self.options.known_elsewhere(view.url, node.digest) or ""
-        node.cut_reason = STOP_RULE if self.options.stop(node) else ""
+        node.cut_reason = STOP_RULE if self.options.stop(node) else cut_reason
         if not (node.foreign_id or node.cut_reason):
             self._plan(node)
         return node

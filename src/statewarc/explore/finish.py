@@ -7,6 +7,7 @@ from dataclasses import replace
 from statewarc.explore.explorer import MAX_ACTION_DEPTH, STOP_RULE, Explorer
 from statewarc.explore.nodes import Key, Node, Result
 from statewarc.explore.paths import sure_paths
+from statewarc.explore.translations import TRANSLATED
 from statewarc.model.actions import Path
 from statewarc.model.graphs import (
     NEEDED_RESTORE,
@@ -26,7 +27,7 @@ from statewarc.text.novelty import NEW
 
 INDEPENDENT = "the action was tried in another state, and does not depend on this one"
 
-_CUT_KINDS = {MAX_ACTION_DEPTH: OmissionKind.LIMIT, STOP_RULE: OmissionKind.SKIPPED}
+_CUT_KINDS = {MAX_ACTION_DEPTH: OmissionKind.LIMIT, STOP_RULE: OmissionKind.SKIPPED, TRANSLATED: OmissionKind.SKIPPED}
 
 
 def finished_graph(explorer: Explorer, earlier_ids: Mapping[str, str] | None = None) -> PageGraph:
