@@ -94,9 +94,15 @@ def same(postgres: Postgres, temporal: Temporal) -> None:
     for where, these, others in (("locally", local, on_workers), ("on workers", on_workers, local)):
         for address, words in sorted(these.keys() - others.keys()):
             print(f"only {where}: {address} after {these[address, words]}")
+        for line in sorted(lines_in(these) - lines_in(others)):
+            print(f"text only {where}: {line}")
     if local.keys() != on_workers.keys():
         sys.exit("the states differ")
     print("the states are the same")
+
+
+def lines_in(states: dict[tuple[str, str], list[str]]) -> set[str]:
+    return {line for _, words in states for line in words.splitlines()}
 
 
 def states_of(folder: Path) -> dict[tuple[str, str], list[str]]:

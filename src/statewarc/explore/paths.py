@@ -10,6 +10,7 @@ from collections.abc import Callable
 from statewarc.explore.graph import StateGraph
 from statewarc.explore.nodes import Node
 from statewarc.model.actions import Action
+from statewarc.text.novelty import NEW
 
 Actions = tuple[Action, ...]
 
@@ -35,19 +36,19 @@ def _leads_there(node: Node, path: Actions) -> bool | None:
 def doubtful_paths(graph: StateGraph) -> list[tuple[Node, Actions]]:
     """The shortest paths that no tab has walked from a fresh load, longest first.
 
-    Once a route has gone astray all must be walked, so a state that brought nothing just keeps its trail.
+    Once a route has gone astray all must be walked, so a state that brought nothing new keeps its trail.
     """
     return [
         (node, path)
         for node, path in reversed(_shortest_paths(graph).items())
         if _leads_there(node, path) is None
         and not node.foreign_id
-        and not (graph.has_misled and _brought_nothing(node))
+        and not (graph.has_misled and _brought_nothing_new(node))
     ]
 
 
-def _brought_nothing(node: Node) -> bool:
-    return node.entry is not None and not node.entry.gain
+def _brought_nothing_new(node: Node) -> bool:
+    return node.entry is not None and node.entry.gain < NEW
 
 
 def sure_paths(graph: StateGraph) -> dict[Node, Actions]:
