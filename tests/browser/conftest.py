@@ -7,7 +7,7 @@ NEEDS_CHROMIUM = (
     *("CSS hover", "inner box scrolled", "test_scrolling", "animation's end", "modal_dialog", "mouse enter", "SVG"),
     *("frame_of_another_origin", "editable", "download", "sendBeacon", "server_sent_events"),
     *("test_the_device", "test_stand_ins", "its_service_worker", "HttpOnly cookie by Ajax", "policy_hides"),
-    *("a_missing_browser", "a_browser_that_cannot_start"),
+    *("a_missing_browser", "a_browser_that_cannot_start", "frames_are_drawn"),
 )
 
 

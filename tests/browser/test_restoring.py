@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextvars import ContextVar
 from itertools import count
 from urllib.parse import parse_qs, urlsplit
 from uuid import uuid4
@@ -9,6 +10,9 @@ from uuid import uuid4
 import pytest
 from browsing import app, explore
 from sites import Page
+
+from statewarc.browser.input import Input
+from statewarc.browser.session import Session
 
 ONE_WAY_DOORS = "".join(f"<button onclick=\"leave('{name}')\">{name}</button>" for name in ("ant", "bee", "cat"))
 LEAVE = "const leave = (name) => { document.querySelectorAll('button').forEach((b) => b.remove()); show(name); %s };"
@@ -167,3 +171,26 @@ def test_what_lies_behind_a_modal_dialog_is_not_multiplied_with_it(tmp_path):
         <div id=help hidden style='position: fixed; inset: 0'>Advice</div>"""
     crawled = explore(tmp_path, app(tabs + dialog))
     assert sum("Advice" in state["text"] for state in crawled.states) == 1
+
+
+def test_frames_are_drawn_while_the_mouse_leaves_before_a_load(tmp_path, monkeypatch):
+    """Chromium holds a mouse event until the next frame, or for five seconds."""
+    is_drawing, moves = ContextVar("is_drawing", default=False), []
+    unless_hung, move_away = Session.unless_hung, Input.move_mouse_away
+
+    async def drawing(session, work):
+        token = is_drawing.set(True)
+        try:
+            return await unless_hung(session, work)
+        finally:
+            is_drawing.reset(token)
+
+    async def noted(mouse):
+        moves.extend([is_drawing.get()] * mouse.is_mouse_on_page)
+        await move_away(mouse)
+
+    monkeypatch.setattr(Session, "unless_hung", drawing)
+    monkeypatch.setattr(Input, "move_mouse_away", noted)
+    menus = "".join(f"<div onmouseenter=\"leave('{name}')\"><button>{name}</button></div>" for name in ("ant", "bee"))
+    explore(tmp_path, app(menus, LEAVE % ""))
+    assert set(moves) == {True}

@@ -139,7 +139,7 @@ class Session:
 
     async def _reset(self, page: PageSetup, clock: ClockAndSeed) -> None:
         """Put cookies, storage, clock and mouse back as they were before the page's first load."""
-        await self._input.move_mouse_away()
+        await self.unless_hung(self._input.move_mouse_away())  # With no frame drawn, it would take five seconds.
         if self._script_id:
             with suppress(CommandError):
                 await self._call("leave")
