@@ -10,7 +10,7 @@ from typing import TypedDict
 from statewarc.catalog.crawls import Crawl
 from statewarc.catalog.database import Catalog
 from statewarc.catalog.queries.crawls import crawl_by_id
-from statewarc.catalog.queries.graphs import first_views
+from statewarc.catalog.queries.graphs import page_urls
 from statewarc.model.urls import without_fragment
 from statewarc.reports.blocks import BLOCKED, answers_to, blocks, redirect_targets
 from statewarc.reports.formats import counted
@@ -122,7 +122,7 @@ def verdict_on(catalog: Catalog, crawl_id: int) -> Verdict:
         seed = finder.seed_of(loss.url) or finder.seed_of(loss.via)
         for tally in (whole, tallies[seed]) if seed else (whole,):
             tally.add(loss, _SEED_COST if is_seed or loss.problem is _UNFINISHED else loss.count * loss.unit.cost)
-    pages = Counter(finder.seed_of(url) for url in first_views(catalog, crawl_id) if url not in not_content)
+    pages = Counter(finder.seed_of(url) for url in page_urls(catalog, crawl_id) if url not in not_content)
 
     def has_failed(seed: str) -> bool:
         problem = lost.get(without_fragment(seed)) or lost.get(ends[seed])
@@ -158,7 +158,7 @@ def _losses(catalog: Catalog, crawl: Crawl, ends: Mapping[str, str]) -> Iterator
         yield loss
     for url in sorted(unexplained) if crawl.finished else ():
         statuses = [each.status for each in answers_to(catalog, crawl.id, url)]
-        is_app = 404 in statuses and url in map(without_fragment, first_views(catalog, crawl.id))
+        is_app = 404 in statuses and url in set(map(without_fragment, page_urls(catalog, crawl.id)))
         if not (is_app or any(200 <= status < 300 for status in statuses)):
             reason = f"HTTP {statuses[-1]}" if statuses else "not requested"
             words = f"the seed led to no page ({reason}), so check its address and the settings"

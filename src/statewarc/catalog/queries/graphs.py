@@ -56,6 +56,11 @@ def first_views(catalog: Catalog, crawl: int) -> dict[str, str]:
     return {row.url: row.root for row in rows(catalog, query)}
 
 
+def page_urls(catalog: Catalog, crawl: int) -> Iterator[str]:
+    """The URL of each page that has a first view, without holding them all in memory."""
+    return (row.url for row in rows(catalog, select(pages.c.url).where(pages.c.crawl == crawl, pages.c.root != "")))
+
+
 def short_first_views(catalog: Catalog, crawl: int, length: int) -> Iterator[tuple[str, str, str]]:
     """The URL, title and text of each page that opens with less text than that."""
     query = select(_s.page, _s.title, _s.text).filter_by(crawl=crawl, position=0)
