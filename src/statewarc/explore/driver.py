@@ -110,29 +110,29 @@ class TabDriver:
         at = None if has_strayed else self.at
         if at is node:
             return True
-        if at and Router(at).route(node).load:
-            at = await self._undo(at, node)
-        if at is node:
-            return True
         route, trail = Router(at).route(node), Step(load=True, actions=node.trail)
+        if at and route.load and await self._try_undoing(at, node):
+            if self.at is node:
+                return True
+            route = Router(self.at).route(node)
         if route.step != trail:
             if await self._go(route.step, node):
                 return True
             self._explorer.graph.disconnect(route.stops)
         return await self._go(trail, node, is_trail=True) or await self._go(trail, node)
 
-    async def _undo(self, at: Node, goal: Node) -> Node | None:
-        """Try to spare a load by a control that may lead one state back. Returns where the tab is afterwards."""
-        graph, entry = self._explorer.graph, at.entry
-        if not entry or entry.control.pattern in graph.irreversible or Router(entry.source).route(goal).load:
-            return at
-        if not (action := undoing_action(at)):
-            return at
+    async def _try_undoing(self, at: Node, goal: Node) -> bool:
+        """Try to spare a load by a control that may lead one state back. Returns whether one was fired."""
+        graph, entry, action = self._explorer.graph, at.entry, undoing_action(at)
+        if not (entry and action) or entry.control.pattern in graph.irreversible:
+            return False
+        if Router(entry.source).route(goal).load:
+            return False
         if await self._go(Step(load=False, actions=(action,)), entry.source):
             graph.connect(at, action, entry.source)
         else:
             graph.irreversible.add(entry.control.pattern)
-        return self.at
+        return True
 
     async def _go(self, step: Step, node: Node, *, is_trail: bool = False) -> bool:
         """Whether the step leads to the state. Where the trail itself shows something else, that is noise."""

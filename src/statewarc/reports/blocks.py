@@ -44,7 +44,7 @@ _CHALLENGE_WORDS = re.compile(
     re.IGNORECASE,
 )
 _CHALLENGE_PARTS = (" you", "checking ", "enable ", "complete ", "unusual ", "pardon ", "incapsula ")
-"""Each of those phrases holds one of these, which are fifty times quicker to look for."""
+"""Each of those phrases holds one of these, which are much quicker to look for."""
 
 
 def redirect_targets(catalog: Catalog, crawl: int) -> dict[str, str]:

@@ -158,7 +158,7 @@ def _losses(catalog: Catalog, crawl: Crawl, ends: Mapping[str, str]) -> Iterator
         yield loss
     for url in sorted(unexplained) if crawl.finished else ():
         statuses = [each.status for each in answers_to(catalog, crawl.id, url)]
-        is_app = 404 in statuses and url in set(map(without_fragment, page_urls(catalog, crawl.id)))
+        is_app = 404 in statuses and url in map(without_fragment, page_urls(catalog, crawl.id))
         if not (is_app or any(200 <= status < 300 for status in statuses)):
             reason = f"HTTP {statuses[-1]}" if statuses else "not requested"
             words = f"the seed led to no page ({reason}), so check its address and the settings"
